@@ -1,0 +1,1 @@
+"""Teeth, shape model, landmarks and staging on a panoramic radiograph: arrays in, findings out."""
