@@ -1,0 +1,1 @@
+"""Real peers and source objects for the tests and benchmarks."""
