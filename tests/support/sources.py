@@ -59,10 +59,17 @@ def header(sop_class, modality, **attributes):
     return with_attributes(dataset, **defaults | attributes)
 
 
+def small_radiograph(rows=150, columns=300):
+    """12-bit pixels with no teeth and no symmetry, dark at the bottom corners as a panoramic is."""
+    y, x = np.mgrid[:rows, :columns] / np.array([rows, columns])[:, None, None]
+    greys = 400 + 2400 * np.exp(-6 * (x - 0.45) ** 2 - 3 * (y - 0.4) ** 2) + 300 * np.sin(17 * x + 9 * y**2)
+    return (greys + np.random.default_rng(0).normal(0, 15, greys.shape)).astype(np.uint16)
+
+
 def radiograph(pixels=None, bits=None, **attributes):
-    """A panoramic in a DX object. Its default pixels are a small ramp, which holds no teeth."""
+    """A panoramic in a DX object. Its default pixels hold no teeth."""
     if pixels is None:
-        pixels = (np.add.outer(np.arange(150) * 7, np.arange(300) * 9) + 100).astype(np.uint16)
+        pixels = small_radiograph()
     bits = bits or (12 if pixels.itemsize == 2 and pixels.max() < 4096 else 8 * pixels.itemsize)
     dataset = header(uid.DigitalXRayImageStorageForPresentation, "PX")
     dataset.set_pixel_data(np.ascontiguousarray(pixels), "MONOCHROME2", bits, generate_instance_uid=False)
