@@ -29,3 +29,12 @@ def fast_precision(device: torch.device, training: bool = False) -> torch.dtype:
         # Gradients underflow in float16.
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
     return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+
+
+def place(network: torch.nn.Module, device: torch.device) -> None:
+    """Move a network to a device, laid out as that device runs it fastest."""
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    for module in network.modules():
+        # On one thread, torch keeps plain 1x1 kernels from oneDNN. Dilating one changes nothing else.
+        if device.type == "cpu" and isinstance(module, torch.nn.Conv2d) and module.kernel_size == (1, 1):
+            module.dilation = (2, 2)

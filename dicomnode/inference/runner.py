@@ -13,7 +13,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from dicomnode.errors import DicomnodeError
 from dicomnode.geometry import Array
-from dicomnode.inference.device import choose_device, fast_precision
+from dicomnode.inference.device import choose_device, fast_precision, place
 from dicomnode.inference.network import Design, PyramidNet, standardise
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,8 @@ class Runner:
         except (SafetensorError, RuntimeError) as error:
             raise DicomnodeError(f"{weights} is damaged, or holds another network. Install it again.") from error
         _fold_normalisation(network)
-        self.network = network.to(self.device, self.precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        place(network, self.device)
+        self.network = network.to(self.precision)
 
     def __call__(self, pictures: Array) -> tuple[Array, Array]:
         """Bytes (N, H, W, C), with N at least 1, to float32 maps (N, maps, h, w) and scalars (N, scalars)."""

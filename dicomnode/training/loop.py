@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, Dataset
 
-from dicomnode.inference.device import choose_device, fast_precision
+from dicomnode.inference.device import choose_device, fast_precision, place
 from dicomnode.inference.network import Design, PyramidNet, standardise
 from dicomnode.training.pretrained import load_pretrained_encoder
 from dicomnode.training.recipe import Plan
@@ -65,7 +65,7 @@ def fit(network: nn.Module, task: Task, plan: Plan, weights: Path, device_name: 
     """Train into `weights`. A checkpoint beside it resumes an interrupted run, and goes at the end."""
     _keep_freed_memory()
     device = choose_device(device_name)
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    place(network, device)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.96), use_buffers=True)
     learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
     groups = [

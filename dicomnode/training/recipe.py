@@ -1,6 +1,7 @@
 """A model folder's recipe.toml: how each of its networks is trained."""
 
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -30,6 +31,17 @@ class Recipe(BaseModel):
     validation_share: float = Field(0.07, ge=0, lt=1)
     """Training images that are held back for tuning and never trained on."""
     networks: dict[str, Plan]
+
+    def fine_tuning(self) -> "Recipe":
+        """For trained weights, which a full run at the full rate would mostly forget."""
+        return self._changed(lambda plan: {"steps": plan.steps // 4 + 1, "learning_rate": plan.learning_rate / 4})
+
+    def with_steps(self, steps: int) -> "Recipe":
+        return self._changed(lambda _: {"steps": steps})
+
+    def _changed(self, change: Callable[[Plan], dict[str, float]]) -> "Recipe":
+        plans = {name: plan.model_copy(update=change(plan)) for name, plan in self.networks.items()}
+        return self.model_copy(update={"networks": plans})
 
 
 def read_recipe(path: Path) -> Recipe:

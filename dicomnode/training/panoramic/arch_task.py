@@ -9,9 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from dicomnode import fdi
-from dicomnode.geometry import Array, rotation, scaling, transform, translation, warp
+from dicomnode.geometry import Array, rotation, scaling, transform, translation
 from dicomnode.panoramic import designs
-from dicomnode.panoramic.arch import box_to_film, dentition_box
+from dicomnode.panoramic.arch import CELL_CENTRES, box_to_film, dentition_box, view
 from dicomnode.panoramic.pose import Pose, pose_of, usual_root_direction
 from dicomnode.training.panoramic.augment import as_another_device
 from dicomnode.training.panoramic.examples import Example, ExampleTooth
@@ -21,7 +21,6 @@ from dicomnode.training.panoramic.kinds import allowed_kinds, kind_loss
 _WIDTH, _HEIGHT = designs.ARCH.size
 _STRIDE = designs.ARCH.stride
 _CELLS = _HEIGHT // _STRIDE, _WIDTH // _STRIDE
-_GRID = (np.mgrid[: _CELLS[0], : _CELLS[1]][::-1].transpose(1, 2, 0) + 0.5) * _STRIDE
 
 
 class ArchTask:
@@ -43,14 +42,12 @@ class ArchTask:
             film, teeth = pull_teeth(example, random)
         mirror = random.random() < 0.5
         to_film = _random_view(film, teeth, random) @ (translation(_WIDTH, 0) @ scaling(-1, 1) if mirror else np.eye(3))
-        # Twice the size first, since a warp does not average what it shrinks.
-        large = warp(film, to_film @ scaling(0.5, 0.5), (2 * _WIDTH, 2 * _HEIGHT), border=cv2.BORDER_CONSTANT)
-        picture = cv2.resize(large, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA)
+        picture = view(film, to_film)
         to_view = np.linalg.inv(to_film)
         numbers = [fdi.mirrored(tooth.number) if mirror else tooth.number for tooth in teeth]
         targets = _targets([(t, transform(to_view, t.outline), _moved(t, to_view)) for t in teeth], numbers)
         for point in example.unknown:
-            far = np.linalg.norm((_GRID - transform(to_view, point)) / (26, 48), axis=2) > 1
+            far = np.linalg.norm((CELL_CENTRES - transform(to_view, point)) / (26, 48), axis=2) > 1
             targets["known"] *= far | (targets["number"] >= 0)
         if not example.numbers_reliable:
             targets["known"] *= 0.3
@@ -131,7 +128,7 @@ def _targets(teeth: list[tuple[ExampleTooth, Array, tuple[Pose, Array]]], number
         left, top = np.maximum(outline.min(0) // _STRIDE - 1, 0).astype(int)
         right, bottom = np.maximum(outline.max(0) // _STRIDE + 2, 0).astype(int)
         window = np.s_[top:bottom, left:right]
-        offset = pose.centre - _GRID[window]
+        offset = pose.centre - CELL_CENTRES[window]
         shares = offset @ to_box.T
         distance = np.linalg.norm(shares / 0.5, axis=2)
         peak = np.exp(-0.5 * ((shares / (0.11, max(0.17, 2.6 / pose.width))) ** 2).sum(2))

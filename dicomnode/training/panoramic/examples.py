@@ -1,17 +1,16 @@
 """Labels of every sort brought to one form: an outline, a pose and any landmarks for each tooth."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import cv2
 import numpy as np
 from pycocotools import mask as coco_masks
 
 from dicomnode import fdi
-from dicomnode.geometry import Array, rasterise, resample, trace
+from dicomnode.geometry import Array, rasterise, resample, scaling, trace, transform, warp
 from dicomnode.panoramic.film import develop
 from dicomnode.panoramic.pose import Pose, pose_of, typical_length, usual_root_direction
-from dicomnode.training.panoramic.labels import POINTS, LabelledRadiograph
+from dicomnode.training.panoramic.labels import LabelledRadiograph, landmark_points
 
 _OUTLINE_POINTS = 120
 
@@ -50,12 +49,13 @@ class Example:
 
 
 def prepare(labelled: LabelledRadiograph) -> Example:
-    pixels = labelled.read()
-    film = develop(pixels, labelled.aspect)
-    scale = np.divide(film.shape, pixels.shape)[::-1]
+    picture = labelled.picture()
+    film = develop(picture.pixels, labelled.true_aspect(picture))
+    to_stored = picture.to_stored @ scaling(*np.divide(picture.pixels.shape, film.shape)[::-1])
+    to_film = np.linalg.inv(to_stored)
     renumbered = {int(old): new for old, new in labelled.corrections.get("renumber", {}).items()}
     outlines = {
-        number: resample(outline * scale, _OUTLINE_POINTS)
+        number: resample(transform(to_film, outline), _OUTLINE_POINTS)
         for old, mask in labelled.masks.items()
         if (number := renumbered.get(old, old)) and (outline := trace(coco_masks.decode(mask), 0.5)) is not None
     }
@@ -65,28 +65,28 @@ def prepare(labelled: LabelledRadiograph) -> Example:
         for number, outline in outlines.items()
     }
     for entry in labelled.corrections.get("unoutlined", []):
-        crown, apex = scale * entry["crown"], scale * entry["apex"]
-        outline = _sketch(crown + 0.38 * (apex - crown), apex, 0.8 * entry["width"] * scale[0], entry["fdi"])
+        crown, apex = transform(to_film, [entry["crown"], entry["apex"]])
+        outline = _sketch(crown + 0.38 * (apex - crown), apex, 0.8 * entry["width"] * abs(to_film[0, 0]), entry["fdi"])
         teeth.setdefault(entry["fdi"], ExampleTooth(entry["fdi"], outline, True, entry["kind"]))
     unknown = []
+    # Landmarks share the masks' wrong numbers, except where they already use the right one.
+    already_right = {entry["fdi"] for entry in labelled.landmarks} - set(renumbered)
     for entry in labelled.landmarks:
-        number, points = entry["fdi"], _points(entry) * scale
-        if entry["kind"] != "implant":
+        number, points = entry["fdi"], transform(to_film, landmark_points(entry))
+        if entry["kind"] != "implant" and renumbered.get(number) not in already_right:
             number = renumbered.get(number, number)
         tooth = teeth.pop(number, None) or _sketched_tooth(number, entry["kind"], points)
         if tooth and entry["kind"] != "pontic":
-            teeth[number] = replace(tooth, kind=entry["kind"], points=points, confidence=entry.get("confidence", 3))
+            teeth[number] = replace(tooth, kind=entry["kind"], points=points, confidence=entry["confidence"])
         elif np.isfinite(points).any():
             unknown.append(np.nanmean(points, 0))
     found = [replace(t, kind="primary") if fdi.is_primary(t.number) else t for t in teeth.values()]
     if labelled.all_teeth:
-        found = _share_out(cv2.resize(coco_masks.decode(labelled.all_teeth), film.shape[::-1]), found)
+        found = _share_out(
+            warp(coco_masks.decode(labelled.all_teeth), to_stored, (film.shape[1], film.shape[0])), found
+        )
     faulty = labelled.corrections.get("unreliable") or (labelled.label_fault and not renumbered)
     return Example(labelled.name, film, found, unknown, not faulty, bool(labelled.masks))
-
-
-def _points(entry: dict[str, Any]) -> Array:
-    return np.array([entry.get(name) or (np.nan, np.nan) for name in POINTS], float)
 
 
 def _sketched_tooth(number: int | None, kind: str, points: Array) -> ExampleTooth | None:

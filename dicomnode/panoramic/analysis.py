@@ -1,0 +1,74 @@
+"""A panoramic radiograph's pixels in, its findings out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dicomnode.errors import RefusedError
+from dicomnode.findings import PanoramicFindings, StagingRule, mapped
+from dicomnode.geometry import Array, scaling
+from dicomnode.inference.runner import Runner
+from dicomnode.model_folder import ModelFolder
+from dicomnode.panoramic import designs
+from dicomnode.panoramic.arch import ArchReading, read_arch
+from dicomnode.panoramic.dentition import settle
+from dicomnode.panoramic.film import develop
+from dicomnode.panoramic.levels import with_levels
+from dicomnode.panoramic.measuring import measure_tooth
+from dicomnode.panoramic.shape_model import ShapeModel
+from dicomnode.panoramic.sightings import Sighting, sight_teeth
+from dicomnode.panoramic.staging import healthy_distance, summarise
+
+
+@dataclass(frozen=True)
+class Look:
+    """All that the networks saw in one radiograph."""
+
+    film: Array
+    film_to_pixels: Array
+    arch: ArchReading
+    sightings: list[Sighting]
+
+
+class PanoramicAnalyser:
+    def __init__(self, folder: ModelFolder, device: str = "auto") -> None:
+        self.model = folder.identity()
+        self.arch = Runner(folder.weights("arch"), designs.ARCH, device)
+        self.tooth = Runner(folder.weights("tooth"), designs.TOOTH, device)
+        self.shapes = ShapeModel.load(folder.weights("shape"))
+
+    def analyse(
+        self,
+        pixels: Array,
+        *,
+        spacing_mm: float | None = None,
+        age_years: float | None = None,
+        rule: StagingRule = "bone-loss",
+    ) -> PanoramicFindings:
+        """Raises RefusedError for a picture that is no panoramic radiograph."""
+        return self.interpret(self.look(pixels), spacing_mm, age_years, rule)
+
+    def look(self, pixels: Array, aspect: float | None = None) -> Look:
+        film = develop(pixels, aspect)
+        arch = read_arch(film, self.arch)
+        if arch.panoramic < 0.5:
+            raise RefusedError("The picture is not an upright panoramic radiograph.")
+        to_pixels = scaling(*np.divide(pixels.shape, film.shape)[::-1])
+        return Look(film, to_pixels, arch, sight_teeth(film, arch.candidates, self.tooth))
+
+    def interpret(
+        self,
+        look: Look,
+        spacing_mm: float | None = None,
+        age_years: float | None = None,
+        rule: StagingRule = "bone-loss",
+    ) -> PanoramicFindings:
+        dentition = settle(look.sightings, self.shapes)
+        roots = [tooth.root_length for tooth in dentition.teeth if tooth.has_root_in_bone]
+        healthy = healthy_distance(roots, spacing_mm and spacing_mm * look.film_to_pixels[1, 1]) if roots else 0.0
+        size = look.film.shape[1], look.film.shape[0]
+        measured = [measure_tooth(tooth, dentition.teeth, size, healthy, rule) for tooth in dentition.teeth]
+        teeth, lines = with_levels(measured, healthy)
+        summary = summarise(teeth, rule, age_years, dentition.mixed, dentition.undecided)
+        findings = PanoramicFindings(self.model, tuple(teeth), tuple(lines), summary, dentition.fit, dentition.notes)
+        return mapped(findings, look.film_to_pixels)
