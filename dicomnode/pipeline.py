@@ -5,14 +5,13 @@ from pathlib import Path
 
 from dicomnode.errors import RefusedError
 from dicomnode.findings import Comparison, Findings, OcclusalFindings, PanoramicFindings, StagingRule
+from dicomnode.imaging.header import DAYS_A_YEAR
 from dicomnode.model_folder import open_model
 from dicomnode.occlusal.analysis import OcclusalAnalyser
 from dicomnode.occlusal.superimposition import superimpose
 from dicomnode.panoramic.analysis import PanoramicAnalyser
 from dicomnode.panoramic.progression import compare_panoramics
 from dicomnode.picture import Picture
-
-DAYS_A_YEAR = 365.25
 
 
 class Pipeline:

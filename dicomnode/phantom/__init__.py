@@ -65,7 +65,7 @@ def draw_phantom(
     draw_teeth(canvas, present.values(), draw_jaws(canvas, forms, missing))
     density = canvas.blurred(canvas.density + 0.016 * canvas.noise(0.15), 0.1)
     density += 0.5 * (density - canvas.blurred(density, 6))  # Units raise local contrast.
-    exposure = np.tanh(1.25 * np.abs(density))
+    exposure = np.tanh(0.625 * (density + np.hypot(density, 0.08)))  # Soft at both ends.
     teeth = {number: mapped(_truth(form, max(levels[number])), to_pixels) for number, form in present.items()}
     return Phantom((exposure * 4095).astype(np.uint16), teeth, _MM_A_UNIT / scale)
 

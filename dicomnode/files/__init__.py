@@ -1,0 +1,1 @@
+"""The pipeline on files: what `analyze` and `compare` do."""
