@@ -4,6 +4,7 @@ On a CPU it trains and runs three times as fast as a ResNet-18, in a quarter of 
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from monai.networks.blocks import ChannelSELayer, Convolution
@@ -97,7 +98,7 @@ class PyramidNet(nn.Module):
         )
         widths, deepest = design.widths, _LEVELS[0][1]
         self.top = nn.Sequential(_unit(deepest + 2, widths[0], act=RELU), _unit(widths[0], widths[0], 3, act=RELU))
-        self.narrow = nn.ModuleList(_unit(a, b) for a, b in zip(widths, widths[1:], strict=False))
+        self.narrow = nn.ModuleList(_unit(a, b) for a, b in pairwise(widths))
         self.skip = nn.ModuleList(_unit(c, w) for (_, c), w in zip(_LEVELS[1:], widths[1:], strict=False))
         self.blend = nn.ModuleList(_unit(width, width, 3, act=RELU) for width in widths[1:])
         self.maps = nn.Conv2d(widths[-1], design.maps, 1)

@@ -70,7 +70,7 @@ def _table(path: Path) -> tuple[list[tuple[int, list[str]]], dict[str, int]]:
     """The numbered rows below the header, and the place of each known column."""
     if path.stat().st_size > _MOST_BYTES:
         raise DicomnodeError(f"{path} is past the limit of {_MOST_BYTES // 10**6} MB.")
-    text = str(from_path(path).best() or "")
+    text = str(from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
         try:
