@@ -23,7 +23,7 @@ TOO_DEEP = f"The header nests sequences deeper than the limit of {limits.MAX_NES
 TOO_MANY = f"The header has more than the limit of {limits.MAX_ATTRIBUTES:,} attributes."
 
 
-class _Metered(BytesIO):
+class Metered(BytesIO):
     """pydicom reads a few times for each attribute and fragment, so counting reads bounds its work."""
 
     reads = 0
@@ -57,14 +57,14 @@ def is_dicom(data: bytes) -> bool:
 
 def parse(data: bytes) -> Dataset:
     with refusing("The DICOM file is damaged: its header cannot be read."):
-        stream = _Metered(data)
+        stream = Metered(data)
         read_preamble(stream, force=True)
         meta = FileMetaDataset(read_dataset(stream, False, True, stop_when=lambda tag, *_: tag.group != 2))
         if meta.get("TransferSyntaxUID") != DeflatedExplicitVRLittleEndian:
-            return dcmread(_Metered(data), force=True)
+            return dcmread(Metered(data), force=True)
         # dcmread would inflate without bound.
         inflated = zlib.decompressobj(-zlib.MAX_WBITS).decompress(stream.read(), limits.MAX_BYTES + 1)
         limits.check_bytes(len(inflated))
-        dataset = read_dataset(_Metered(inflated), False, True)
+        dataset = read_dataset(Metered(inflated), False, True)
         dataset.file_meta = meta
         return dataset

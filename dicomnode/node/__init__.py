@@ -1,0 +1,1 @@
+"""The service: receiver, ledger, workers, sender, priors and monitoring."""

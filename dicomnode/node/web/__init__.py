@@ -1,0 +1,1 @@
+"""HTTP: health, metrics, the status page, and STOW-RS in and out."""

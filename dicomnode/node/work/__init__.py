@@ -1,0 +1,1 @@
+"""The worker processes, which alone touch pixels, and what keeps them busy."""
