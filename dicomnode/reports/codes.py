@@ -10,8 +10,9 @@ from dicomnode import fdi
 DCM, SCT, UCUM = codes.DCM, codes.SCT, codes.UCUM
 # Row 12 of TID 1500, which pydicom's tables lack.
 QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
-RADIOGRAPHY: Code = codes.cid100.XRUnspecifiedBodyRegion
-IMAGING: Code = codes.cid100.ImagingProcedure
+# CID 100 has nothing dental, and validators reject what is outside it.
+PROCEDURE: Code = codes.cid100.ImagingProcedure
+STAGE: Code = SCT.Stage._replace(meaning="Stage")  # Without the "(attribute)" that pydicom keeps.
 TOOTH_STAGES: tuple[Code, ...] = (SCT.Stage0, SCT.Stage1, SCT.Stage2, SCT.Stage3)
 
 SCHEME = "99DICOMNODE"

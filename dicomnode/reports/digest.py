@@ -186,7 +186,8 @@ def _progression(comparison: PanoramicComparison, dates: str, wording: Wording) 
     )
     method = (
         "Changes are in points of crest percentage, the distance from the CEJ to the crest as a share of the root, at "
-        f"the site that changed most. Plus is loss. Up to {comparison.repeatability:.1f} points is no change."
+        f"the site that changed most. Plus is loss. Up to {comparison.repeatability:.1f} points is no change, "
+        "and more where a site is unclear."
     )
     limits = f"{_NO_DEVICE} A different position of the head can look like a change."
     headline = (", ".join(parts) or unchanged).capitalize()
@@ -203,7 +204,7 @@ def _movement(comparison: OcclusalComparison, dates: str, wording: Wording) -> D
     )
     method = (
         f"Superimposed on the rugae and the palate. Shifts are a share of {comparison.reference_width}. The noise "
-        f"floor is {comparison.noise_floor_percent:.1f}%. Rotation is clockwise as seen. Millimetres are approximate."
+        f"floor is {comparison.noise_floor_percent:.1f}%. Rotation is clockwise on the overlay."
     )
     limits = _photograph_limits(wording, "A change of camera angle can look like movement.")
     headline = f"{_teeth(len(moved))} moved" if moved else still

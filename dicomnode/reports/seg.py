@@ -10,6 +10,7 @@ from pydicom.dataelem import DataElement
 from pydicom.encaps import encapsulate
 from pydicom.sr.coding import Code
 from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, ExplicitVRLittleEndian, JPEG2000Lossless
+from pydicom.valuerep import format_number_as_ds
 
 from dicomnode.findings import Findings, ModelIdentity, PanoramicFindings
 from dicomnode.geometry import rasterise_patch
@@ -144,9 +145,11 @@ def _frames(first: Dataset, count: int) -> list[Item]:
 
 
 def _add_geometry(shared: Dataset, source: Dataset) -> None:
-    """No pixel spacing is claimed: a panoramic's is often wrong, and a photograph has none."""
+    """Nominal where the source gives none. OHIF needs both items, and highdicom cannot read one with no spacing."""
     measures, orientation = Dataset(), Dataset()
-    measures.SliceThickness = 1
+    spacings = (np.ravel(source.get(keyword) or ()) for keyword in ("PixelSpacing", "ImagerPixelSpacing"))
+    spacing = next((given for given in spacings if len(given) == 2 and given.min() > 0), (1, 1))
+    measures.PixelSpacing, measures.SliceThickness = [format_number_as_ds(float(step)) for step in spacing], 1
     orientation.ImageOrientationPatient = source.get("ImageOrientationPatient") or _FACING_THE_VIEWER
     shared.PixelMeasuresSequence, shared.PlaneOrientationSequence = [measures], [orientation]
 

@@ -32,6 +32,12 @@ def line_patch(lines: Sequence[Array], size: tuple[int, int]) -> Patch:
     return (slice(first[1], last[1]), slice(first[0], last[0])), mask
 
 
+def trimmed(mask: Array) -> Patch:
+    left, top, width, height = cv2.boundingRect(mask)
+    spans = slice(top, top + height), slice(left, left + width)
+    return spans, mask[spans].copy()
+
+
 def any_overlap(patches: Sequence[Patch]) -> bool:
     for pair in combinations(patches, 2):
         (first, _), (second, _) = pair

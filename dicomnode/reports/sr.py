@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import highdicom as hd
 from pydicom import Dataset
-from pydicom.sr.coding import Code
 
 from dicomnode.findings import ModelIdentity
 from dicomnode.reports import codes
@@ -27,7 +26,7 @@ class Content:
 def build_sr(content: Content, header: Header, prior: Dataset | None = None) -> Dataset:
     digest = header.digest
     evidence = [header.source] if prior is None else [header.source, prior]
-    root = hd.sr.ContainerContentItem(DCM.ImagingMeasurementReport, template_id="1500")
+    root = hd.sr.ContainerContentItem(DCM.ImagingMeasurementReport, is_content_continuous=False, template_id="1500")
     root.ContentSequence = hd.sr.ContentSequence()
     arguments = header.arguments("sr", "report" if prior is None else "comparison")
     sr = header.finish(
@@ -40,13 +39,12 @@ def build_sr(content: Content, header: Header, prior: Dataset | None = None) -> 
         items.text(DCM.Comment, " ".join([digest.method, digest.limits, digest.provenance])),
     ]
     tree = [
-        *_context(digest.model, codes.RADIOGRAPHY if digest.wording.rule else codes.IMAGING),
+        *_context(digest.model),
         items.container(DCM.ImageLibrary, [items.container(DCM.ImageLibraryGroup, library)]),
+        items.container(codes.QUALITATIVE_EVALUATIONS, evaluations),  # The summary reads best ahead of 32 teeth.
     ]
     if content.groups:
         tree.append(items.container(DCM.ImagingMeasurements, [*_algorithm(digest.model), *content.groups]))
-    # The summary reads best ahead of 32 teeth, and the order of TID 1500 is not significant.
-    tree.insert(len(tree) - bool(content.groups), items.container(codes.QUALITATIVE_EVALUATIONS, evaluations))
     set_items(sr, "ContentSequence", tree)
     return sr
 
@@ -56,14 +54,14 @@ def _cast_all(template: Iterable[Dataset]) -> list[Item]:
 
 
 @lru_cache(8)
-def _context(model: ModelIdentity, procedure: Code) -> list[Item]:
+def _context(model: ModelIdentity) -> list[Item]:
     device = hd.sr.DeviceObserverIdentifyingAttributes(
         device_uid(model), name=MANUFACTURER, manufacturer_name=MANUFACTURER, model_name=model.name
     )
     return [
         *_cast_all(hd.sr.LanguageOfContentItemAndDescendants(hd.sr.templates.DEFAULT_LANGUAGE)),
         *_cast_all(hd.sr.ObserverContext(DCM.Device, device)),
-        items.code(DCM.ProcedureReported, procedure, items.MODIFIER),
+        items.code(DCM.ProcedureReported, codes.PROCEDURE, items.MODIFIER),
     ]
 
 

@@ -79,7 +79,7 @@ def comparison_content(comparison: Comparison, header: Header) -> Content:
 
 def _tooth_group(tooth: Tooth, header: Header, image: SourceImage, results: Iterable[Item]) -> Item:
     implant = tooth.kind == "implant"
-    method = [items.code(SCT.MeasurementMethod, PRIVATE["PERI-IMPLANT"])] if implant else []
+    method = [items.code(SCT.MeasurementMethod, PRIVATE["PERI-IMPLANT"], MODIFIER)] if implant else []
     place = items.code(SCT.FindingSite, codes.tooth_code(tooth.fdi), MODIFIER)
     finding = items.code(DCM.Finding, SCT.Implant if implant else SCT.Tooth)
     return items.group(header.tracking(tooth.fdi), [finding, *method, place, image.outline(tooth.outline), *results])
@@ -110,7 +110,7 @@ def _bone_levels(tooth: Tooth, image: SourceImage) -> Iterator[Item]:
 
 def _evaluations(tooth: Tooth) -> Iterator[Item]:
     if tooth.stage is not None:
-        yield items.code(SCT.Stage, codes.TOOTH_STAGES[tooth.stage])
+        yield items.code(codes.STAGE, codes.TOOTH_STAGES[tooth.stage])
     yield items.code(PRIVATE["KIND"], _KINDS[tooth.kind])
     for side, site in tooth.sites.items():
         yield items.yes_or_no(PRIVATE[f"ANGULAR-{side.upper()}"], site.angular_defect)

@@ -18,8 +18,12 @@ PERCENT: Code = codes.UCUM.Percent
 _MOST_POINTS = 400
 
 _ANY = codes.DCM.Finding
-_CONTAINER = Mould(hd.sr.ContainerContentItem(_ANY, relationship_type=CONTAINS))
-_GROUP = Mould(hd.sr.ContainerContentItem(codes.DCM.MeasurementGroup, template_id="1501", relationship_type=CONTAINS))
+_CONTAINER = Mould(hd.sr.ContainerContentItem(_ANY, is_content_continuous=False, relationship_type=CONTAINS))
+_GROUP = Mould(
+    hd.sr.ContainerContentItem(
+        codes.DCM.MeasurementGroup, is_content_continuous=False, template_id="1501", relationship_type=CONTAINS
+    )
+)
 _CODE = Mould(hd.sr.CodeContentItem(_ANY, _ANY, CONTAINS))
 _TEXT = Mould(hd.sr.TextContentItem(_ANY, "text", CONTAINS))
 _UID = Mould(hd.sr.UIDRefContentItem(codes.DCM.TrackingUniqueIdentifier, "2.25.1", CONTEXT))

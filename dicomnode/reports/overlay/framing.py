@@ -9,7 +9,7 @@ from scipy.optimize import isotonic_regression
 
 from dicomnode.reports.digest import Digest
 from dicomnode.reports.overlay.canvas import MARGIN, WIDTH, Box, Canvas, Style
-from dicomnode.reports.palette import WHITE, Colour, ink_on
+from dicomnode.reports.palette import BLACK, STAGE_COLOURS, UNCHANGED, UNSTAGED, WHITE, Colour, ink_on
 
 GUTTER = 64
 """Beside the image, for R and L."""
@@ -19,7 +19,9 @@ _WARNING, _HEADLINE, _BODY, _SMALL = Style(26, bold=True), Style(44, bold=True),
 _SIDE, _CHIP_NAME, _CHIP_LINE = Style(48, bold=True), Style(28, bold=True), Style(22, bold=True)
 _BANNER: Colour = (225, 225, 225)
 _QUIET: Colour = (190, 190, 190)
-_CHIP_PITCH, _CHIP_GAP = 118, 6
+_CHIP_PITCH, _CHIP_GAP = 112, 6
+_UNREMARKABLE = {STAGE_COLOURS[0], UNCHANGED, UNSTAGED}
+"""Their chips are hollow, so that the eye goes to the others."""
 
 Key = tuple[Literal["swatch", "line", "triangle", "none"], Colour, str]
 
@@ -34,7 +36,7 @@ class Chip:
 
 
 def chip_height(lines: int) -> int:
-    return _CHIP_NAME.height + lines * _CHIP_LINE.height + 4
+    return _CHIP_NAME.height + lines * _CHIP_LINE.height + 8
 
 
 def draw_chips(canvas: Canvas, chips: Sequence[Chip], top: int, height: int) -> list[float]:
@@ -47,8 +49,12 @@ def draw_chips(canvas: Canvas, chips: Sequence[Chip], top: int, height: int) -> 
     centres: list[float] = (packed + offsets.clip(pitch / 2, WIDTH - pitch / 2 - packed[-1])).tolist()
     half = (pitch - _CHIP_GAP) // 2
     for chip, x in zip(chips, centres, strict=True):
-        canvas.fill(Box(round(x) - half, top, round(x) + half, top + height), chip.colour)
+        left, right = round(x) - half, round(x) + half
+        canvas.fill(Box(left, top, right, top + height), chip.colour)
         ink = ink_on(chip.colour)
+        if chip.colour in _UNREMARKABLE:
+            canvas.fill(Box(left + 2, top + 2, right - 2, top + height - 2), BLACK)
+            ink = chip.colour
         y = canvas.write(chip.name, x, top, _CHIP_NAME, ink, align=0.5).bottom
         for line in chip.lines:
             size = min(_CHIP_LINE.size, _CHIP_LINE.size * (2 * half - 8) // _CHIP_LINE.width(line))

@@ -17,7 +17,8 @@ from dicomnode.reports.wording import STAGES, Wording, signed, unstaged_kind
 
 _CONTEXT = (0.09, 0.05)
 _TALLEST, _TALLEST_OF_TWO = 1000, 640
-_NARROWEST_SHARE = (0.25, 0.75)
+_ALWAYS_SHOWN = np.array([(0.27, 0.42), (0.73, 0.72)])
+"""Corners, as shares of the image, so that a few teeth are shown with the jaws around them."""
 _NUMBER = Style(20, bold=True)
 _GAP = 14
 _LEVEL_KEYS: list[Key] = [("line", palette.LEVELS["cej"], "CEJ"), ("line", palette.LEVELS["bone"], "Bone level")]
@@ -31,7 +32,7 @@ class Verdict(NamedTuple):
 
 def draw_levels(findings: PanoramicFindings, picture: Picture, wording: Wording) -> Canvas:
     verdicts = {
-        tooth.fdi: Verdict(palette.tooth_colour(tooth, wording.rule), (_result(tooth, wording),))
+        tooth.fdi: Verdict(palette.tooth_colour(tooth, wording.rule), _result(tooth, wording))
         for tooth in findings.teeth
     }
     panel = _panel(findings, picture, verdicts, wording, _TALLEST)
@@ -44,22 +45,21 @@ def draw_levels(findings: PanoramicFindings, picture: Picture, wording: Wording)
         ("triangle", palette.LEVELS["bone"], "Angular defect"),
         ("none", palette.WHITE, f"% is {wording.figure_name} on the worse side"),
         ("none", palette.WHITE, "* one side only"),
-        ("none", palette.WHITE, "n/m not measurable"),
     ]
     return Canvas.stacked(panel, legend(stages[wording.rule == "paper" :] + teeth, _LEVEL_KEYS + marks))
 
 
-def _result(tooth: Tooth, wording: Wording) -> str:
+def _result(tooth: Tooth, wording: Wording) -> tuple[str, ...]:
     figure = wording.percent(tooth, tooth.stage) + "*" * (len(tooth.sites) == 1)
     if tooth.stage is not None:
-        return f"{STAGES[tooth.stage]} \N{MIDDLE DOT} {figure}"
+        return f"stage {STAGES[tooth.stage]}", figure
     if tooth.kind == "implant":
-        return f"impl. {figure or 'n/m'}"
-    return "root" if tooth.kind == "root" else unstaged_kind(tooth) or "n/m"
+        return "implant", figure or "no figure"
+    return tuple((unstaged_kind(tooth) or "not measured").split())
 
 
 def draw_change(comparison: PanoramicComparison, before: Picture, after: Picture, wording: Wording) -> Canvas:
-    earlier = dict.fromkeys(comparison.lost_teeth, Verdict(palette.IMPLANT, ("gone later",)))
+    earlier = dict.fromkeys(comparison.lost_teeth, Verdict(palette.IMPLANT, ("gone", "later")))
     later = {}
     for change in comparison.teeth:
         colour, side = palette.change_colour(change), change.site[0].upper()
@@ -117,13 +117,9 @@ def _panel(
 
 
 def _dentition(findings: PanoramicFindings, picture: Picture) -> Array:
-    """The points to keep in view. A few teeth are shown with the jaws around them."""
     if not findings.teeth:
         return np.empty((0, 2))
-    middle = np.outer(_NARROWEST_SHARE, picture.pixels.shape[1::-1])
-    return np.vstack(
-        [middle * (1, 0.6) + (0, 0.25 * len(picture.pixels)), *(tooth.outline for tooth in findings.teeth)]
-    )
+    return np.vstack([_ALWAYS_SHOWN * picture.pixels.shape[::-1], *(tooth.outline for tooth in findings.teeth)])
 
 
 def _chips_with_leaders(

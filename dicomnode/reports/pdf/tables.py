@@ -28,6 +28,8 @@ def draw_table(page: Page, rows: Rows, columns: Sequence[int], top: float) -> fl
     """Returns its bottom."""
     pitch = (RIGHT - FIRST_COLUMN) / max(len(columns), len(fdi.UPPER))
     for heading, cells in rows.items():
+        if not any(number in cells for number in columns):
+            continue
         baseline = top + ROW - 2.8
         page.write(heading, LEFT, baseline, _SIZE, colour=GREY, room=FIRST_COLUMN - LEFT - 2)
         for index, number in enumerate(columns):
@@ -96,10 +98,9 @@ def change_rows(comparison: PanoramicComparison) -> Rows:
 
 def movement_rows(comparison: OcclusalComparison) -> Rows:
     teeth = comparison.teeth
-    rows: Rows = {
+    return {
         "Moved": {t.fdi: Cell("yes", palette.MOVED) if t.moved else Cell("no", palette.UNCHANGED) for t in teeth},
         "Shift %": {tooth.fdi: Cell(f"{tooth.shift_percent:.1f}") for tooth in teeth},
         "Shift, about mm": {tooth.fdi: Cell(f"{tooth.shift_mm:.1f}") for tooth in teeth if tooth.shift_mm is not None},
         "Rotation, degrees": {tooth.fdi: Cell(signed(tooth.rotation_degrees)) for tooth in teeth},
     }
-    return {heading: cells for heading, cells in rows.items() if cells}
