@@ -182,6 +182,9 @@ class OcclusalComparison:
     reference_width: str
     """The anatomical width that shifts are a share of, in words."""
     noise_floor_percent: float
+    noise_floor_degrees: float | None = None
+    """A tooth that has turned further than this has moved, whatever its shift."""
+    notes: tuple[str, ...] = ()
 
 
 Comparison = PanoramicComparison | OcclusalComparison

@@ -85,6 +85,8 @@ def comparison_document(comparison: Comparison, before: Picture, after: Picture)
             "transform": (matrix / matrix[2, 2]).tolist(),
             "reference_width": comparison.reference_width,
             "noise_floor_percent": _plain(comparison.noise_floor_percent),
+            "noise_floor_degrees": _plain(comparison.noise_floor_degrees),
+            "notes": list(comparison.notes),
             "teeth": _plain([_movement(movement, before.to_stored) for movement in comparison.teeth]),
         }
     return document | {
