@@ -1,0 +1,1 @@
+"""Upper occlusal photographs: teeth, rugae and tooth movement. Arrays in, findings out."""
