@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 from dicomnode import __version__
+from dicomnode.cli import files, models, node
 from dicomnode.errors import DicomnodeError
-
-MODULES = ("files", "node", "models")
 
 # A traceback's local variables would show patient data, and rich's help takes longer than the rest of start-up.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for module in (node, files, models):
+    app.add_typer(module.commands)
 
 
 def _print_version(wanted: bool) -> None:
@@ -28,11 +29,6 @@ def _program(
 
 
 def main() -> None:
-    from importlib import import_module, util
-
-    for name in MODULES:
-        if util.find_spec(f"dicomnode.cli.{name}"):
-            app.add_typer(import_module(f"dicomnode.cli.{name}").commands)
     try:
         app(prog_name="dicomnode")
     except DicomnodeError as error:

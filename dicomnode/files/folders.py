@@ -91,8 +91,7 @@ def remove_results(folder: Path) -> None:
         path.unlink()
 
 
-def write_results(folder: Path, objects: Iterable[ResultObject], name: str, document: dict[str, Any]) -> None:
-    """The JSON comes last, so that a script which sees it finds the rest."""
+def write_objects(folder: Path, objects: Iterable[ResultObject]) -> None:
     with writing_to(folder):
         for result in objects:
             result.dataset.save_as(folder / f"{result.kind}.dcm", enforce_file_format=True)
@@ -100,6 +99,12 @@ def write_results(folder: Path, objects: Iterable[ResultObject], name: str, docu
                 (folder / _REPORT).write_bytes(result.preview)
             elif result.preview is not None:
                 (folder / _OVERLAY).write_bytes(cv2.imencode(".png", result.preview[..., ::-1])[1].tobytes())
+
+
+def write_results(folder: Path, objects: Iterable[ResultObject], name: str, document: dict[str, Any]) -> None:
+    """The JSON comes last and whole, so that a script which sees it finds the rest."""
+    write_objects(folder, objects)
+    with writing_to(folder):
         partial = folder / f".{name}"
         partial.write_text(json.dumps(document, allow_nan=False) + "\n", "utf-8")
         partial.replace(folder / name)

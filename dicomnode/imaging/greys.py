@@ -28,7 +28,7 @@ def as_greys(pixels: Array) -> Array:
         return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     if pixels.dtype in (np.uint8, np.uint16):
         return pixels
-    values = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
+    values = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0).clip(-1e30, 1e30)
     values -= values.min()
     if pixels.dtype.kind == "f" or values.max() > 65535:
         values *= 65535 / (values.max() or 1)

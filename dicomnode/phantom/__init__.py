@@ -13,7 +13,8 @@ from dicomnode.phantom.dentition import ToothForm, lay_out_tooth
 from dicomnode.phantom.jaws import draw_jaws, draw_teeth
 from dicomnode.phantom.skull import draw_skull
 
-SOUND_CREST_PERCENT = 8.0
+SOUND_CREST_PERCENT = 11.0
+"""About 1.5 mm."""
 _FIELD = 280, 140
 _MM_A_UNIT = 0.72
 

@@ -123,14 +123,14 @@ def _upright_form(build: _Build, place: int, upper: bool, bend: float, crest_per
 
 def _crown(build: _Build, edge: tuple[tuple[float, float], ...]) -> Array:
     neck = build.neck / build.width
-    mesial = [(-neck, 0), (-neck - 0.1, 0.16), (-1.04, 0.6)]
+    mesial = [(-neck, 0), (-neck - 0.16, 0.12), (-1.04, 0.58)]
     return smooth([*mesial, *edge, *((-x, y) for x, y in reversed(mesial))]) * (build.width / 2, -build.crown)
 
 
 def _without_enamel(crown: Array, build: _Build) -> Array:
     """Enamel thins to nothing at the neck."""
     height = -crown[:, 1:] / build.crown
-    return np.asarray(crown * (1 - np.sqrt(height.clip(0, 0.6) / 0.6) * (2.5 / build.width, 2.0 / build.crown)))
+    return np.asarray(crown * (1 - (height.clip(0, 0.5) / 0.5) ** 0.3 * (2.5 / build.width, 2.0 / build.crown)))
 
 
 def _at_percent(side: Array, apex: Array, percent: float) -> Array:

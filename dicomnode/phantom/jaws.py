@@ -47,14 +47,14 @@ def draw_teeth(canvas: Canvas, forms: Iterable[ToothForm], bone: Array) -> None:
         roundness = np.sqrt(1 - (1 - (part.depth(whole) / 2.4).clip(0, 1)) ** 2)
         crown = part.area(form.crown)
         enamel = (crown - part.area(form.dentine, blur=0.2)).clip(0) * crown
-        cap = part.blurred(crown, 1.3) ** 2 * crown
-        tooth = 0.08 * whole + 0.2 * roundness + 0.24 * enamel + 0.2 * cap - 0.15 * part.area(*form.pulp, blur=0.25)
+        cap = part.blurred(crown, 0.7) * crown
+        tooth = 0.08 * whole + 0.2 * roundness + 0.26 * enamel + 0.13 * cap - 0.15 * part.area(*form.pulp, blur=0.25)
         tooth *= 1 + 0.05 * part.noise(3, 0.6)
 
         away = part.depth(1 - whole)
         ligament = np.exp(-(((away - 0.15) / 0.2) ** 2)) * (1 - whole)
         lamina_dura = np.exp(-(((away - 0.65) / 0.22) ** 2))
-        socket = bone[window] * (0.25 * lamina_dura - 0.25 * ligament - 0.45 * roundness)
+        socket = bone[window] * (0.25 * lamina_dura - 0.25 * ligament - 0.6 * roundness)
         socket *= 1 + 0.3 * part.noise(3)
         canvas.density[window] += part.blurred(form.bulk * tooth + socket, 0.12)
 
