@@ -1,6 +1,6 @@
 """Seeded damage to small images in every form: each must load or be refused, quickly.
 
-    python -m benchmarks.mutations --count 10000
+python -m benchmarks.mutations --count 10000
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Forms that change the greys or the frame, through the real networks. tests/imaging shows that the rest change none."""
+"""Forms that change the greys or the frame, through the real networks. tests/imaging covers the rest."""
 
 import numpy as np
 import pytest

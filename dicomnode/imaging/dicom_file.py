@@ -14,9 +14,9 @@ from pydicom.uid import DeflatedExplicitVRLittleEndian
 from dicomnode.errors import DicomnodeError, RefusedError
 from dicomnode.imaging import limits
 
-# pydicom's complaints about a value quote it, and it may be a patient's name or ID.
+# The libraries' complaints about a value quote it, and it may be a patient's name or ID.
 config.settings.reading_validation_mode = config.IGNORE
-warnings.filterwarnings("ignore", module="pydicom")
+warnings.filterwarnings("ignore", module="pydicom|highdicom")
 logging.getLogger("pydicom").propagate = False
 
 TOO_DEEP = f"The header nests sequences deeper than the limit of {limits.MAX_NESTING}."
