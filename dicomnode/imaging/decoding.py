@@ -48,7 +48,7 @@ def stored_pixels(dataset: Dataset, header: Dataset) -> Array:
         pixels = _decompress(syntax, get_frame(dataset.PixelData, 0, number_of_frames=1), options)
     if header.PhotometricInterpretation == "PALETTE COLOR":
         palette = apply_color_lut(np.arange(int(pixels.max()) + 1, dtype=pixels.dtype), dataset)
-        return np.asarray(palette[:, :3].take(pixels, axis=0))
+        return np.asarray(palette[:, :3][pixels])
     return pixels
 
 

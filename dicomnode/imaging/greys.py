@@ -39,11 +39,13 @@ def modality_values(stored: Array, header: Dataset) -> Array:
     """Through the Modality LUT if there is one, and on a logarithmic scale if they are raw intensities."""
     if stored.ndim == 2 and (lut := _first_table(header, "ModalityLUTSequence")):
         first, table = lut
-        stored = table.take(stored.astype(np.int32) - first, mode="clip")
+        # Entries for every value in the order of its bits, so that a negative one finds its own from the end.
+        every_value = np.arange(256**stored.itemsize).astype(stored.dtype).astype(int)
+        stored = table.take(every_value - first, mode="clip")[stored]
     greys = as_greys(stored)
     if _for_processing(header) and header.get("PixelIntensityRelationship") == "LIN" and _intensity_sign(header) != -1:
         logarithms = np.log1p(np.arange(int(greys.max()) + 2))
-        return np.asarray((logarithms * 65535 / logarithms[-1]).astype(np.uint16).take(greys))
+        return np.asarray((logarithms * 65535 / logarithms[-1]).astype(np.uint16)[greys])
     return greys
 
 

@@ -34,7 +34,7 @@ def negative(pixels):
 
 def lookup_table(entries, first=0):
     item = Dataset()
-    item.add_new("LUTDescriptor", "US", [len(entries), first, 16])
+    item.add_new("LUTDescriptor", "SS" if first < 0 else "US", [len(entries), first, 16])
     item.add_new("LUTData", "OW", np.asarray(entries, "<u2").tobytes())
     return [item]
 
@@ -153,6 +153,10 @@ EXACT = {
     "dirty high bits": dicom(lambda pixels: pixels | (pixels << 12), BitsStored=12, HighBit=11),
     "negative slope": dicom(negative, RescaleSlope=-1, RescaleIntercept=TOP),
     "modality LUT": dicom(_SHUFFLE.take, ModalityLUTSequence=lookup_table(np.argsort(_SHUFFLE))),
+    "signed modality LUT": dicom(
+        lambda pixels: 2047 - pixels.astype(np.int16),
+        ModalityLUTSequence=lookup_table(np.arange(TOP, -1, -1), first=-2048),
+    ),
     "VOI LUT": dicom(VOILUTSequence=lookup_table(np.arange(2000) ** 1.4, first=1000)),
     "falling VOI LUT": dicom(negative, VOILUTSequence=lookup_table(np.arange(TOP, -1, -1))),
     "narrow windows": dicom(WindowCenter=[300, 3000], WindowWidth=[100, 50]),
