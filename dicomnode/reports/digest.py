@@ -1,5 +1,6 @@
 """A result in sentences, which the SR, the overlay and the PDF share."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -127,14 +128,15 @@ def _panoramic(findings: PanoramicFindings, wording: Wording) -> Digest:
         _listed("Implants", (with_figure(tooth) for tooth in findings.teeth if tooth.kind == "implant")),
         "Mixed dentition: primary teeth are not staged." if summary.mixed_dentition else "",
         _listed("Permanent teeth not seen" if summary.mixed_dentition else "Missing teeth", missing),
-        f"Measured {measured} of {_teeth(len(stageable))} that can have a stage." if stageable else "",
+        f"Erupted permanent teeth measured: {measured} of {len(stageable)}." if stageable else "",
         "No grade: the patient's age is unknown." if summary.stage and not summary.grade else "",
         *map(wording.renumbered, findings.notes),
     )
     by_reason = defaultdict(list)
     for tooth in findings.teeth:
         if tooth.not_measurable:
-            by_reason[wording.renumbered(tooth.not_measurable)].append(tooth.fdi)
+            reason = re.sub(r"^mesial: (.+); distal: \1$", r"\1", tooth.not_measurable)
+            by_reason[wording.renumbered(reason)].append(tooth.fdi)
     unmeasured = tuple(f"{wording.names(numbers)} ({reason})" for reason, numbers in by_reason.items())
     limits = f"{_NO_DEVICE} {_PANORAMIC_LIMITS}"
     title = "Periodontal bone levels"
@@ -201,10 +203,12 @@ def _movement(comparison: OcclusalComparison, dates: str, wording: Wording) -> D
         dates,
         _listed("Moved", (f"{wording.name(tooth.fdi)} ({tooth.shift_percent:.1f}%)" for tooth in moved)),
         f"Compared {_teeth(len(comparison.teeth))}.",
+        *map(wording.renumbered, comparison.notes),
     )
+    turn = f", or a turn of {comparison.noise_floor_degrees:.0f} degrees" if comparison.noise_floor_degrees else ""
     method = (
         f"Superimposed on the rugae and the palate. Shifts are a share of {comparison.reference_width}. The noise "
-        f"floor is {comparison.noise_floor_percent:.1f}%. Rotation is clockwise on the overlay."
+        f"floor is {comparison.noise_floor_percent:.1f}%{turn}. Rotation is clockwise on the overlay."
     )
     limits = _photograph_limits(wording, "A change of camera angle can look like movement.")
     headline = f"{_teeth(len(moved))} moved" if moved else still

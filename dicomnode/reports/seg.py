@@ -27,6 +27,8 @@ _SYNTAXES = {
     "jpeg2000": JPEG2000Lossless,
 }
 _FACING_THE_VIEWER = [1, 0, 0, 0, 1, 0]
+_GEOMETRY = ("FrameOfReferenceUID", "ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing")
+"""Kept from highdicom: a projection or a photograph lies in no plane of the patient."""
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,11 @@ def build_seg(segments: list[Segment], header: Header, options: ReportOptions) -
 def _skeleton(header: Header, count: int) -> Dataset:
     """highdicom's SEG on a one-pixel stand-in for the source. Two segments show how it lays out any more."""
     stand_in = Dataset(dict(header.source.items()))
-    stand_in.pop("FrameOfReferenceUID", None)  # A projection or a photograph lies in no plane of the patient.
-    for keyword in ("Rows", "Columns"):
-        stand_in.add_new(keyword, "US", 1)
+    for keyword in _GEOMETRY:
+        stand_in.pop(keyword, None)
+    for keyword, vr in (("Rows", "US"), ("Columns", "US"), ("NumberOfFrames", "IS")):
+        stand_in.add_new(keyword, vr, 1)
+    stand_in.add_new("SharedFunctionalGroupsSequence", "SQ", [Dataset()])  # Sought in any multi-frame class.
     return hd.seg.Segmentation(
         [stand_in],
         np.ones((1, 1, 1, count), np.uint8),
@@ -150,7 +154,8 @@ def _add_geometry(shared: Dataset, source: Dataset) -> None:
     spacings = (np.ravel(source.get(keyword) or ()) for keyword in ("PixelSpacing", "ImagerPixelSpacing"))
     spacing = next((given for given in spacings if len(given) == 2 and given.min() > 0), (1, 1))
     measures.PixelSpacing, measures.SliceThickness = [format_number_as_ds(float(step)) for step in spacing], 1
-    orientation.ImageOrientationPatient = source.get("ImageOrientationPatient") or _FACING_THE_VIEWER
+    plane = source.get("ImageOrientationPatient") or ()
+    orientation.ImageOrientationPatient = plane if np.size(plane) == 6 else _FACING_THE_VIEWER
     shared.PixelMeasuresSequence, shared.PlaneOrientationSequence = [measures], [orientation]
 
 

@@ -2,6 +2,7 @@ from copy import deepcopy
 from dataclasses import replace
 from io import BytesIO
 
+import highdicom as hd
 import numpy as np
 import pydicom
 import pytest
@@ -68,6 +69,30 @@ def test_names_survive_any_character_set_and_an_implicit_peer(character_set, nam
         assert explicit.ContributingEquipmentSequence[-1].ManufacturerModelName[:5] == model_name[:5]
         if made.kind == "seg":
             assert explicit.SegmentSequence[0].SegmentAlgorithmName[:5] == model_name[:5]
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"SOPClassUID": uid.ComputedRadiographyImageStorage, "PixelSpacing": 0, "ImageOrientationPatient": [1, 0]},
+        {"SOPClassUID": uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage, "NumberOfFrames": 1},
+        {"SOPClassUID": uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage},
+        {
+            "SOPClassUID": uid.SecondaryCaptureImageStorage,
+            "FrameOfReferenceUID": "2.25.7",
+            "ImagePositionPatient": [0, 0, 0],
+            "ImageOrientationPatient": [1, 0, 0, 0, 0, -1],
+        },
+        dict.fromkeys(["PatientName", "PatientID", "StudyDate", "Manufacturer", "SpecificCharacterSet"]),
+    ],
+)
+def test_any_source_that_is_analysed_gets_every_result(attributes, tmp_path):
+    source = sources.radiograph(examples.picture_of(FEW_TEETH).pixels, **attributes)
+    made = examples.results(FEW_TEETH, load_picture(sources.saved(source, tmp_path / "source.dcm")))
+    assert tuple(made) == ALL_KINDS
+    masks = hd.seg.Segmentation.from_dataset(made["seg"])
+    assert masks.get_source_image_uids()[0][2] == source.SOPInstanceUID
+    assert masks.pixel_array.shape == (4, source.Rows, source.Columns)
 
 
 @pytest.mark.parametrize("research", [True, False])

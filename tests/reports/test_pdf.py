@@ -109,6 +109,7 @@ def test_right_to_left_names_are_reordered_and_joined():
         return "".join(glyph.cluster for glyph in shape(text)[0])
 
     assert visual("Cohen = כהן, דן 12") == "Cohen = 12 ןד ,ןהכ"
+    assert visual("דן (12)") == ")12( ןד"  # HarfBuzz mirrors the brackets' glyphs.
     joined, alone = shape("مم")[0], shape("م")[0]
     assert len({glyph.id for glyph in joined + alone}) == 3
 

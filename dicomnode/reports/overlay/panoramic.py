@@ -103,7 +103,10 @@ def _panel(
     for line in shown.lines:
         canvas.line(line.points, palette.LEVELS[line.level], 2 if line.level == "bone" else 1)
     for tooth in shown.teeth:
-        canvas.line(tooth.outline, verdicts[tooth.fdi].colour if tooth.fdi in verdicts else palette.UNSTAGED, 2, True)
+        colour = verdicts[tooth.fdi].colour if tooth.fdi in verdicts else palette.UNSTAGED
+        if colour == palette.UNSTAGED:  # Grey alone is lost on a radiograph.
+            canvas.line(tooth.outline, palette.BLACK, 2, closed=True)
+        canvas.line(tooth.outline, colour, 1 if colour == palette.UNSTAGED else 2, closed=True)
     # A primary tooth has no result, and its leader would cross its successor.
     with_chips = [tooth for tooth in shown.teeth if tooth.fdi in verdicts and not fdi.is_primary(tooth.fdi)]
     for upper in (True, False):

@@ -14,7 +14,7 @@ _CROWN, _ROOT, _BITE = 11.0, 23.0, 2.0
 _HALF_WIDTHS = (7.0, 6.5, 7.0, 7.5, 7.5, 11.5, 11.0, 10.5)
 _BONE: palette.Colour = (0, 130, 90)
 _KEY = (
-    "Cross: not found. Green line: bone level. V: angular defect. n/m: not measurable. "
+    "Cross: not found. ?: undecided. Green line: bone level. V: angular defect. n/m: not measurable. "
     "\N{PLUS-MINUS SIGN}: expected error in points."
 )
 
@@ -30,6 +30,8 @@ def draw_chart(page: Page, findings: PanoramicFindings, wording: Wording, top: f
         elif number in findings.summary.missing_teeth:
             for sign in (-1, 1):
                 page.shape(_placed([(-6 * sign, -6), (6 * sign, 8)], number, bite), edge=GREY, thick=1)
+        else:
+            page.write("?", *_placed([(0, 1)], number, bite + 5)[0], 14, colour=GREY, align=0.5)
     middle = (FIRST_COLUMN + RIGHT) / 2
     page.shape([(middle, bite - _ROOT - _CROWN), (middle, bite + _ROOT + _CROWN)], edge=GREY)
     page.write("R", FIRST_COLUMN - 10, bite + 4, 12, bold=True, align=0.5)

@@ -45,7 +45,7 @@ def _fonts_of(text: str) -> list[hb.Font]:
 
 
 def _levels(text: str) -> list[int]:
-    """Of UAX #9 in a left-to-right line, as far as names need: 1 runs right to left, and 2 is a number within it."""
+    """Of UAX #9, as far as names need: 1 runs right to left, and 2 is a number within it."""
     classes = [unicodedata.bidirectional(character) for character in text]
     levels, in_right_to_left, undecided = [0] * len(text), False, 0
     for index, kind in enumerate(classes):
@@ -57,6 +57,8 @@ def _levels(text: str) -> list[int]:
             levels[index], undecided = levels[index - 1], index + 1
         elif kind == "L":
             in_right_to_left = False
+    if in_right_to_left and "L" not in classes:
+        levels[undecided:] = [1] * (len(text) - undecided)
     return levels
 
 
