@@ -15,7 +15,9 @@ from dicomnode.panoramic.shape_model import Frame, ShapeModel
 from dicomnode.panoramic.sightings import Sighting
 
 _LEAST_CONFIDENCE = 0.4
-_LEAST_FIT = 0.3
+_LEAST_FIT = 0.45
+# The last few teeth of a mouth tip and drift freely, so their fit proves nothing.
+_FEWEST_TO_JUDGE = 6
 # In a child, a tooth that may well be primary goes without a number rather than with a permanent one.
 _MAYBE_PRIMARY = 0.25
 
@@ -37,8 +39,8 @@ def settle(sightings: list[Sighting], model: ShapeModel) -> Dentition:
     evidence = [sighting.evidence() for sighting in sightings]
     frame = Frame.around(sure)
     numbered = number_together(evidence, model, frame)
-    fit = _shape_fit(numbered, evidence)
-    if fit < _LEAST_FIT:
+    fit, count = _shape_fit(numbered, evidence)
+    if fit < _LEAST_FIT and count >= _FEWEST_TO_JUDGE:
         raise RefusedError(f"What looks like teeth does not form a dentition (shape model fit {fit:.2f}).")
     mixed = sum(sighting.primary > 0.5 and sighting.present > 0.5 for sighting in sightings) >= 3
     teeth, unnumbered = [], []
@@ -70,8 +72,8 @@ def _notes(unnumbered: list[Evidence]) -> tuple[str, ...]:
     return (f"Left out, with no sure number: what may be a tooth near {', '.join(map(str, near))}.",) if near else ()
 
 
-def _shape_fit(numbered: list[Numbered], evidence: list[Evidence]) -> float:
-    """The share of what looks like teeth that takes a number at a pose that the shape model expects."""
-    weights = np.array([tooth.present for tooth in evidence])
-    fits = [(tooth.number is not None) * tooth.confidence / (1 + (tooth.misfit / 15) ** 2) for tooth in numbered]
-    return float(weights @ fits / weights.sum())
+def _shape_fit(numbered: list[Numbered], evidence: list[Evidence]) -> tuple[float, float]:
+    """The share of what looks like whole teeth that takes a number at an expected pose, and how many those are."""
+    weights = np.array([tooth.present * (1.01 - tooth.irregular) for tooth in evidence])
+    fits = [(tooth.number is not None) / (1 + (tooth.misfit / 15) ** 2) for tooth in numbered]
+    return float(weights @ fits / weights.sum()), float(weights.sum())
