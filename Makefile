@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint benchmark wheel peers
+.PHONY: demo test test-browser picture lint benchmark wheel peers
 
 # IMAGE reaches the shell through the environment, so that any file name stays whole.
 demo: export DEMO_IMAGE := $(value IMAGE)
@@ -12,6 +12,12 @@ demo: $(VENV)/installed
 
 test: lint peers
 	$(BIN)/pytest
+
+test-browser: $(VENV)/installed-browser $(VENV)/ohif/package peers
+	OHIF_DIST=$(VENV)/ohif/package/dist $(BIN)/pytest tests/browser/viewing.py
+
+picture: $(VENV)/installed
+	$(BIN)/python docs/make_picture.py
 
 lint: $(VENV)/installed-test
 	$(BIN)/ruff check
@@ -40,3 +46,11 @@ $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/installed-test: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[test]'
 	@touch $@ $(VENV)/installed
+
+$(VENV)/installed-browser: $(VENV)/installed-test
+	$(INSTALL) --editable '.[browser]'
+	@touch $@
+
+$(VENV)/ohif/package: | $(BIN)/python
+	mkdir -p $(@D)
+	cd $(@D) && npm pack --silent @ohif/app@3.13.2 && tar -xzf ohif-app-3.13.2.tgz && rm ohif-app-3.13.2.tgz

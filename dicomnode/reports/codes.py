@@ -96,6 +96,6 @@ def tooth_code(number: int) -> Code:
     side = "right" if fdi.is_right(number) else "left"
     # The standard calls tooth 32 a "lateral tooth".
     wanted = f"{jaw} {side} {places[number % 10 - 1].removesuffix(' incisor')}"
-    found: Code
-    (found,) = (code for code in group.concepts.values() if wanted in code.meaning.lower())
+    concepts: list[Code] = list(group.concepts.values())
+    (found,) = (code for code in concepts if wanted in code.meaning.lower())
     return found

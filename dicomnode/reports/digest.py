@@ -15,6 +15,7 @@ from dicomnode.findings import (
     PanoramicComparison,
     PanoramicFindings,
     Tooth,
+    ToothMovement,
 )
 from dicomnode.picture import Picture
 from dicomnode.reports.options import Numbering
@@ -197,18 +198,24 @@ def _progression(comparison: PanoramicComparison, dates: str, wording: Wording) 
 
 
 def _movement(comparison: OcclusalComparison, dates: str, wording: Wording) -> Digest:
+    def with_figures(tooth: ToothMovement) -> str:
+        turned = abs(tooth.rotation_degrees) > (comparison.noise_floor_degrees or 180)
+        turn = f" and {signed(tooth.rotation_degrees)} degrees" if turned else ""
+        return f"{wording.name(tooth.fdi)} ({tooth.shift_percent:.1f}%{turn})"
+
     moved = sorted((tooth for tooth in comparison.teeth if tooth.moved), key=lambda tooth: -tooth.shift_percent)
     still = "No movement above the noise floor" if comparison.teeth else "No tooth was found on both"
     details = _sentences(
         dates,
-        _listed("Moved", (f"{wording.name(tooth.fdi)} ({tooth.shift_percent:.1f}%)" for tooth in moved)),
+        _listed("Moved", map(with_figures, moved)),
         f"Compared {_teeth(len(comparison.teeth))}.",
         *map(wording.renumbered, comparison.notes),
     )
     turn = f", or a turn of {comparison.noise_floor_degrees:.0f} degrees" if comparison.noise_floor_degrees else ""
     method = (
         f"Superimposed on the rugae and the palate. Shifts are a share of {comparison.reference_width}. The noise "
-        f"floor is {comparison.noise_floor_percent:.1f}%{turn}. Rotation is clockwise on the overlay."
+        f"floor is {comparison.noise_floor_percent:.1f}%{turn}, and higher for a tooth that looks different. "
+        "Rotation is clockwise on the overlay."
     )
     limits = _photograph_limits(wording, "A change of camera angle can look like movement.")
     headline = f"{_teeth(len(moved))} moved" if moved else still

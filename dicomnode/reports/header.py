@@ -43,7 +43,8 @@ def algorithm_version(model: ModelIdentity) -> str:
 
 def _with_values(**values: Any) -> Dataset:
     item = Dataset()
-    item.update(values)
+    for keyword, value in values.items():
+        setattr(item, keyword, value)
     return item
 
 

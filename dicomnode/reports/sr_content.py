@@ -31,7 +31,7 @@ _KINDS = {
     "root": PRIVATE["ROOT"],
     "unerupted": PRIVATE["UNERUPTED"],
 }
-_PATIENT_STAGES = {None: SCT.Undetermined, **dict(enumerate(codes.TOOTH_STAGES)), 3: PRIVATE["STAGE-3-4"]}
+_PATIENT_STAGES = {None: SCT.Undetermined, 0: SCT.Stage0, 1: SCT.Stage1, 2: SCT.Stage2, 3: PRIVATE["STAGE-3-4"]}
 _EXTENTS = {
     "localised": PRIVATE["LOCALISED"],
     "generalised": SCT.Generalized,

@@ -149,7 +149,9 @@ def movement():
     )
     after = mapped(replace(before, teeth=moved), to_after)
     back = tuple(map(tuple, np.linalg.inv(to_after).tolist()))
-    return OcclusalComparison(before, after, back, teeth, "the width between the first molars", 1.5)
+    return OcclusalComparison(
+        before, after, back, teeth, "the width between the first molars", 1.5, 5.0, ("Left out: 24.",)
+    )
 
 
 def reread(dataset):

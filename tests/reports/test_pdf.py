@@ -66,7 +66,8 @@ def test_comparisons_have_their_tables():
     )
     assert "Bone lost at 1 tooth, bone gained at 1 tooth, 2 teeth no longer found" in progression
     assert "Change, points -8.8 +1.0 gone +18.7" in progression
-    assert "1 tooth moved" in movement and "Shift % 0.0 0.0 0.0 0.0 6.8" in movement
+    assert "Moved: 12 (6.8% and +7 degrees). Compared 11 teeth. Left out: 24." in movement
+    assert "Shift % 0.0 0.0 0.0 0.0 6.8" in movement
 
 
 def test_the_longest_report_stays_on_its_page():

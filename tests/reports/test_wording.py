@@ -1,5 +1,6 @@
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 from dicomnode import fdi
 from dicomnode.reports import palette
-from dicomnode.reports.codes import tooth_code
+from dicomnode.reports.codes import PRIVATE, tooth_code
 from dicomnode.reports.digest import digest_findings
 from dicomnode.reports.wording import Wording
 from tests.reports import examples
@@ -31,6 +32,11 @@ def test_every_tooth_has_its_own_standard_code():
         "Deciduous maxillary left first molar tooth",
         "Deciduous mandibular right second molar tooth",
     ]
+
+
+def test_every_private_code_is_in_the_conformance_statement():
+    statement = (Path(__file__).parents[2] / "docs" / "conformance.md").read_text()
+    assert [code for code in PRIVATE.values() if f"| `{code.value}` | {code.meaning} |" not in statement] == []
 
 
 def test_universal_numbers_run_round_the_mouth():

@@ -80,7 +80,7 @@ def _word_mask(word: str, style: Style) -> Array:
 
 def _fixed(points: ArrayLike) -> Array:
     """OpenCV counts from the first pixel's centre."""
-    return np.round((np.asarray(points) - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
+    return np.array(np.round((np.asarray(points) - 0.5) * 2**_SUBPIXEL_BITS), np.int32)
 
 
 @dataclass
@@ -119,10 +119,10 @@ class Canvas:
         self.line(corners, BLACK, closed=True)
 
     def arrow(self, start: Array, end: Array, colour: Colour) -> None:
-        length = max(float(np.linalg.norm(end - start)), 1.0)
-        ends = _fixed([start, end]).tolist()
+        head = 14 / max(float(np.linalg.norm(end - start)), 24.0)
+        tail, tip = _fixed([start, end]).tolist()
         for thickness, paint in ((7, BLACK), (3, colour)):
-            cv2.arrowedLine(self.pixels, *ends, paint, thickness, cv2.LINE_AA, _SUBPIXEL_BITS, min(14 / length, 0.6))
+            cv2.arrowedLine(self.pixels, tail, tip, paint, thickness, cv2.LINE_AA, _SUBPIXEL_BITS, head)
 
     def write(self, text: str, x: float, top: float, style: Style, colour: Colour = WHITE, align: float = 0) -> Box:
         """`align` is 0 for text that starts at `x`, 0.5 for centred text, and 1 for text that ends there."""

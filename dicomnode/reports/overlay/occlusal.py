@@ -130,4 +130,5 @@ def _show(canvas: Canvas, picture: Picture, to_view: Array, extent: Box, place: 
     canvas.pixels[place.top : place.bottom, place.left : place.right] = cv2.warpPerspective(
         small, between_centres, size
     )
-    return translation(place.left, place.top) @ to_place
+    to_canvas: Array = translation(place.left, place.top) @ to_place
+    return to_canvas

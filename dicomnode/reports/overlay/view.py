@@ -42,7 +42,8 @@ def show(canvas: Canvas, pixels: Array, crop: Box, place: Box) -> Array:
         view = cv2.cvtColor(_windowed(view), cv2.COLOR_GRAY2RGB)
     canvas.pixels[place.top : place.bottom, place.left : place.right] = view
     zoom = scaling(width / (crop.right - crop.left), height / (crop.bottom - crop.top))
-    return translation(place.left, place.top) @ zoom @ translation(-crop.left, -crop.top)
+    to_canvas: Array = translation(place.left, place.top) @ zoom @ translation(-crop.left, -crop.top)
+    return to_canvas
 
 
 def _windowed(grey: Array) -> Array:
