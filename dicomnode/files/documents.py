@@ -39,7 +39,7 @@ def refused_findings(reason: str, sop_instance_uid: str | None) -> Document:
 def findings_document(findings: Findings, picture: Picture) -> Document:
     stored, segments = mapped(findings, picture.to_stored), segment_numbers(findings)
     if isinstance(stored, PanoramicFindings):
-        particular = {
+        particular: Document = {
             "summary": asdict(stored.summary),
             "lines": [asdict(line) | {"segment_number": segments[line.level]} for line in stored.lines],
             "shape_fit": stored.shape_fit,

@@ -10,7 +10,7 @@ from pydicom import DataElement, Dataset, FileMetaDataset, uid
 from pydicom.datadict import dictionary_has_tag, dictionary_VR
 from pydicom.dataelem import RawDataElement
 from pydicom.tag import BaseTag
-from pydicom.valuerep import STR_VR
+from pydicom.valuerep import STR_VR, PersonName
 
 from dicomnode.errors import RefusedError
 from dicomnode.imaging import limits
@@ -98,6 +98,8 @@ def _mended(dataset: Dataset, depth: int, allowance: Iterator[int]) -> Dataset:
             copy.add_new(tag, "SQ", [_mended(item, depth + 1, allowance) for item in element.value])
         elif element.VR in _MENDERS and not element.is_empty:
             copy.add_new(tag, element.VR, _MENDERS[element.VR](str(element.value).strip()))
+        elif element.keyword == "PatientName" and element.VM > 1:
+            copy.PatientName = PersonName("\\".join(map(str, element.value)))  # One name, typed with a backslash.
         elif element.VR in ("DS", "IS") and not _all_numbers(element):
             copy.add_new(tag, element.VR, None)
         elif not (depth and element.keyword == "SpecificCharacterSet"):

@@ -72,9 +72,8 @@ class Canvas:
     def noise(self, grain: float, stretch: float = 1) -> Array:
         """Of about unit variance, in blobs `grain` high and `stretch` times as wide."""
         cells = np.divide(self.size, np.maximum(np.multiply((stretch, 1), grain * self.scale), 1)).astype(int) + 2
-        return cv2.resize(
-            self.random.standard_normal(cells[::-1], np.float32), self.size, interpolation=cv2.INTER_CUBIC
-        )
+        coarse: Array = self.random.standard_normal(cells[::-1], np.float32)
+        return cv2.resize(coarse, self.size, interpolation=cv2.INTER_CUBIC)
 
     def _fixed_point(self, points: Array) -> Array:
-        return np.round((transform(self.to_pixels, points) - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
+        return np.asarray(np.round((transform(self.to_pixels, points) - 0.5) * 2**_SUBPIXEL_BITS), np.int32)

@@ -49,6 +49,7 @@ def result_on(source):
         ("StudyTime", "120000.1234567", "120000.123456"),
         ("StudyTime", "250000", ""),
         ("PatientAge", "45", "045Y"),
+        ("PatientName", "Test\\Patient", "[Test, Patient]"),
         ("PatientID", None, ""),
         ("PatientID", "a b/../%s", "a b/../%s"),
         ("AccessionNumber", None, ""),
