@@ -47,7 +47,7 @@ class AddressBook:
                 addresses = {str(entry[4][0]) for entry in socket.getaddrinfo(host, None)}
             except OSError as error:
                 log("name-unresolved", logging.WARNING, host=host, reason=describe(error))
-            self._names[host] = time.monotonic() + _NAME_KEPT_SECONDS, addresses
+            self._names[host] = time.monotonic() + (_NAME_KEPT_SECONDS if addresses else 1), addresses
         return addresses
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.node.harness import Node, peer
+from tests.node.harness import TOKENS, Node, peer
 from tests.support.pacs import Pacs
 
 
@@ -8,8 +8,8 @@ from tests.support.pacs import Pacs
 def shared_site(tmp_path_factory):
     with Pacs() as pacs:
         peers = [
-            peer(pacs),
-            peer(pacs, ae_title="ELSEWHERE", host="127.0.0.2"),
+            peer(pacs, dicomweb={"incoming_token": TOKENS["PACS"]}),
+            peer(pacs, ae_title="ELSEWHERE", host="127.0.0.2", dicomweb={"incoming_token": TOKENS["ELSEWHERE"]}),
             peer(pacs, ae_title="ARCHIVE", may_send=False),
         ]
         limits = {"object_megabytes": 2, "associations": 4, "idle_seconds": 3}

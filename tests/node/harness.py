@@ -17,10 +17,12 @@ from dicomnode.cli.node import commands
 from dicomnode.node.ledger.reading import read_ledger
 from tests.node.stand_in import SERVE
 from tests.support import sources
+from tests.support.needs import needs_tool
 from tests.support.network import free_port, wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
 PIXELS = (np.add.outer(np.arange(240) * 5, np.arange(480) * 5) + 100).astype(np.uint16)
+TOKENS = {title: f"the-token-that-names-{title}" for title in ("PACS", "ELSEWHERE")}
 
 
 def image(**attributes):
@@ -42,7 +44,9 @@ def peer(pacs, **settings):
 
 
 def environment(folder):
-    return os.environ | {"STAND_IN_DIR": str(folder), "PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"}
+    own = {"STAND_IN_DIR": str(folder), "PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"}
+    # Without cached bytecode, each of the many starts takes three times as long.
+    return os.environ | own | {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 def run_command(config, *arguments):
@@ -154,8 +158,6 @@ def modalities(source, datasets):
 
 def make_certificates(folder, name="site"):
     """A new authority, and a certificate of its for 127.0.0.1, as a configuration's table."""
-    from tests.support.needs import needs_tool
-
     ca, ca_key, certificate, key = (folder / f"{name}-{part}.pem" for part in ("ca", "ca-key", "certificate", "key"))
     request = [needs_tool("openssl"), "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
     signed = ["-CA", ca, "-CAkey", ca_key, "-addext", "subjectAltName=IP:127.0.0.1"]

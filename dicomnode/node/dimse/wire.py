@@ -122,6 +122,7 @@ class _Acceptor(Association):
             StorageServiceClass(self).SCP(msg, self._accepted_cx[context_id])
         else:
             super()._serve_request(msg, context_id)
+        self.dul._idle_timer.restart()  # The node's own time is not the peer's silence.
 
 
 class _Entity(AE):
@@ -179,11 +180,13 @@ class _Messages(DIMSEServiceProvider):
         return super().get_msg(block) if block or self.assoc.is_acceptor else (None, None)
 
     def receive_primitive(self, primitive: P_DATA) -> None:
+        self.dul._idle_timer.stop()
         try:
             for context_id, value in primitive.presentation_data_value_list:
                 self._receive_fragment(context_id, value)
         except Exception:
             self.dul.event_queue.put("Evt19")  # Invalid PDU, which aborts the association
+        self.dul._idle_timer.restart()
 
     def _receive_fragment(self, context_id: int, value: bytes) -> None:
         if self.inbox and isinstance(self.message, C_STORE_RQ):

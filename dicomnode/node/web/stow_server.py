@@ -69,7 +69,7 @@ class _Upload:
         self._head, stream = None, BytesIO(head[:_META_BYTES])
         try:
             with refusing("A part is not a DICOM file."):
-                read_preamble(stream, force=False)
+                read_preamble(stream, force=True)
                 meta = read_dataset(stream, False, True, stop_when=lambda tag, *_: tag.group != 2)
                 uids = meta.MediaStorageSOPClassUID, meta.MediaStorageSOPInstanceUID, meta.TransferSyntaxUID
                 if not all(isinstance(uid, str) and 0 < len(uid) <= 64 and uid.isascii() for uid in uids):
