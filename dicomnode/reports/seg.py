@@ -9,7 +9,13 @@ from pydicom import Dataset
 from pydicom.dataelem import DataElement
 from pydicom.encaps import encapsulate
 from pydicom.sr.coding import Code
-from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, ExplicitVRLittleEndian, JPEG2000Lossless
+from pydicom.uid import (
+    UID,
+    DeflatedExplicitVRLittleEndian,
+    ExplicitVRLittleEndian,
+    JPEG2000Lossless,
+    SecondaryCaptureImageStorage,
+)
 from pydicom.valuerep import format_number_as_ds
 
 from dicomnode.findings import Findings, ModelIdentity, PanoramicFindings
@@ -83,10 +89,11 @@ def _skeleton(header: Header, count: int) -> Dataset:
     stand_in = Dataset(dict(header.source.items()))
     for keyword in _GEOMETRY:
         stand_in.pop(keyword, None)
-    for keyword, vr in (("Rows", "US"), ("Columns", "US"), ("NumberOfFrames", "IS")):
-        stand_in.add_new(keyword, vr, 1)
-    stand_in.add_new("SharedFunctionalGroupsSequence", "SQ", [Dataset()])  # Sought in any multi-frame class.
-    return hd.seg.Segmentation(
+    stand_in.add_new("Rows", "US", 1)
+    stand_in.add_new("Columns", "US", 1)
+    # highdicom would look for functional groups in a multi-frame Secondary Capture, which seldom has them.
+    stand_in.add_new("SOPClassUID", "UI", SecondaryCaptureImageStorage)
+    skeleton = hd.seg.Segmentation(
         [stand_in],
         np.ones((1, 1, 1, count), np.uint8),
         "BINARY",
@@ -96,6 +103,10 @@ def _skeleton(header: Header, count: int) -> Dataset:
         coding_schemes=[private_scheme()],
         **header.arguments("seg", "teeth"),
     )
+    for item in (item for element in skeleton.iterall() if element.VR == "SQ" for item in element.value):
+        if item.get("ReferencedSOPInstanceUID") == stand_in.SOPInstanceUID:
+            item.ReferencedSOPClassUID = header.source.SOPClassUID
+    return skeleton
 
 
 @lru_cache(8)

@@ -92,6 +92,7 @@ def test_any_source_that_is_analysed_gets_every_result(attributes, tmp_path):
     assert tuple(made) == ALL_KINDS
     masks = hd.seg.Segmentation.from_dataset(made["seg"])
     assert masks.get_source_image_uids()[0][2] == source.SOPInstanceUID
+    assert masks.SourceImageSequence[0].ReferencedSOPClassUID == source.SOPClassUID
     assert masks.pixel_array.shape == (4, source.Rows, source.Columns)
 
 

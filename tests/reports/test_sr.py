@@ -93,10 +93,10 @@ def test_a_group_is_what_highdicom_builds_the_plain_way():
 
 
 def test_highdicom_parses_a_group_for_every_tooth_with_stage_0_too():
-    sr = sr_of(examples.sound())
+    sr = sr_of(examples.mouth(map(examples.tooth, (11, 36, 47))))
     assert (sr.PreliminaryFlag, sr.VerificationFlag) == ("PRELIMINARY", "UNVERIFIED")
     report = hd.sr.ComprehensiveSR.from_dataset(sr).content
-    assert len(report.get_image_measurement_groups()) == 32
+    assert len(report.get_image_measurement_groups()) == 3
     (group,) = report.get_image_measurement_groups(finding_site=tooth_code(36))
     assert [m.value for m in group.get_measurements(PRIVATE["CREST"])] == [15.0]
     assert [e.value for e in group.get_qualitative_evaluations(codes.SCT.Stage)] == [codes.SCT.Stage0]

@@ -81,7 +81,8 @@ def test_dcmtk_reads_each_sr_as_text(cases):
 def test_pixelmed_finds_no_error_in_any_kind_of_sr(cases, tmp_path):
     needs_tool("DicomSRValidator")
     broken = dcmread(cases["toothless"]["sr"])
-    del broken.ContentSequence[0]  # Its language.
+    (procedure,) = (item for item in broken.ContentSequence if item.ConceptNameCodeSequence[0].CodeValue == "121058")
+    procedure.ConceptCodeSequence[0].CodeValue = "0"
     kinds = ["panoramic", "toothless", "photograph", "progression", "movement"]
     paths = [*(cases[name]["sr"] for name in kinds), sources.saved(broken, tmp_path / "broken.dcm")]
     program = Path(__file__).with_name("ValidateReports.java")
