@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from dicomnode import fdi
-from dicomnode.findings import OcclusalFindings
+from dicomnode.findings import OcclusalFindings, Tooth
 from dicomnode.geometry import Array, transform
 from dicomnode.occlusal.frame import arch_frame, cell_centres, centroid, forward_of, look, square_frame
 from dicomnode.occlusal.texture import best_match, filled, glare, pattern
@@ -19,7 +19,7 @@ SIDE = 416
 _GUM = 11
 """Pixels beside a tooth that move with it."""
 _FEWEST_MATCHES = 8
-_GOOD_ENOUGH = 0.7
+_HOPELESS, _GOOD_ENOUGH = 0.25, 0.7
 _BAND = 1.2, 4.5
 
 
@@ -36,6 +36,9 @@ class View:
     """True on the rugae and just around them."""
     palate: Array
     """The pattern of the palate, and zero elsewhere."""
+
+    def outline(self, tooth: Tooth) -> Array:
+        return transform(np.linalg.inv(self.frame), tooth.outline)
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ def upright_view(pixels: Array, findings: OcclusalFindings) -> View:
 
 
 def register(before: View, after_pixels: Array, after: OcclusalFindings) -> Registration | None:
-    """The best fit of the palates, however poor. None where not even a few patches agree."""
+    """The best fit of the palates, for the caller to judge. None where there is nothing like one."""
     later = view_of(after_pixels, after, _first_guess(before.findings, after) @ before.frame)
     halves = [cv2.resize(view.palate, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for view in (before, later)]
     points, targets, _ = _patch_matches(halves[0], halves[1], half=12, step=6, reach=20)
@@ -95,8 +98,7 @@ def register(before: View, after_pixels: Array, after: OcclusalFindings) -> Regi
 
 
 def _refined(before: View, later: View) -> Registration | None:
-    to_view = np.linalg.inv(before.frame)
-    vault = Vault({tooth.fdi: transform(to_view, centroid(tooth.outline)) for tooth in before.findings.teeth})
+    vault = Vault({tooth.fdi: centroid(before.outline(tooth)) for tooth in before.findings.teeth})
     motion, aligned = None, later.palate
     for step, reach in ((16, 14), (14, 8), (9, 4)):
         points, targets, weights = _patch_matches(before.palate, aligned, half=14, step=step, reach=reach)
@@ -105,6 +107,8 @@ def _refined(before: View, later: View) -> Registration | None:
         start, targets = (motion.of_palate(points), motion.of_palate(targets)) if motion else (points, targets)
         motion = fit_motion(vault, points, targets, weights, start)
         aligned = _pulled_back(later.palate, motion)
+        if _likeness(before.palate * before.rugae, aligned) < _HOPELESS:
+            return None
     if motion is None or len(motion.matches) < _FEWEST_MATCHES:
         return None
     likeness = _likeness(before.palate * before.rugae, aligned), _likeness(before.palate, aligned)

@@ -1,5 +1,6 @@
 """Tooth movement between two upper occlusal photographs, measured against the palate."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,14 +12,15 @@ from dicomnode.findings import OcclusalComparison, OcclusalFindings, ToothMoveme
 from dicomnode.geometry import Array, scaling, transform, translation
 from dicomnode.occlusal.frame import centroid
 from dicomnode.occlusal.registration import Registration, View, register, upright_view
-from dicomnode.occlusal.tracking import Tracker
+from dicomnode.occlusal.tracking import Track, Tracker
 from dicomnode.occlusal.vault import Motion
 
-_SAME_RUGAE = 0.5
-_SAME_PALATE = 0.3
-_OUTLINE_NOISE = 0.02
-"""Arch widths added to the floor of a tooth that was followed by its outline."""
-_TURN_FLOOR_DEGREES = 10.0
+# Correlations. On training pairs one mouth gave at least 0.61 and 0.42, and 99% of others under 0.4 and 0.25.
+_SAME_RUGAE = 0.45
+_SAME_PALATE = 0.28
+_UNLIKE_NOISE = (0.0, 0.5, 0.8), (0.03, 0.02, 0.0)
+"""Arch widths added to a tooth's floor, by how alike it looks in the two photographs."""
+_TURN_FLOOR_DEGREES = 12.0
 _WIDTHS = (
     (16, "first molars"),
     (55, "second primary molars"),
@@ -44,24 +46,24 @@ def superimpose(
     frame = registration.before.frame
     arch_width = registration.motion.vault.width * np.sqrt(np.linalg.det(frame))
     floor = noise_floor(registration.motion) * arch_width
-    tracker, later = Tracker(registration), {tooth.fdi: tooth for tooth in after.teeth}
-    pairs = [(tooth, later[tooth.fdi]) for tooth in before.teeth if tooth.fdi in later]
-    movements, lost, outlined = [], [], []
-    for earlier, now in pairs:
-        if (track := tracker.follow(earlier, now)) is None:
-            lost.append(now.fdi)
-            continue
+    tracker, movements = Tracker(registration), []
+    tracks = tracker.tracks()
+    for track in tracks:
         start, end = transform(frame, [track.start, track.end])
         shift, degrees = float(np.hypot(*(end - start))), float(np.degrees(track.radians))
-        if track.by_looks:
-            moved = shift > floor or abs(degrees) > _TURN_FLOOR_DEGREES
-        else:
-            moved = shift > floor + _OUTLINE_NOISE * arch_width
-            outlined.append(now.fdi)
-        outline = transform(frame, tracker.outline_after(now))
-        millimetres = shift * spacing_mm if spacing_mm else None
+        shifted = shift > floor + np.interp(track.likeness, *_UNLIKE_NOISE) * arch_width
+        turned = track.likeness > 0 and abs(degrees) > _TURN_FLOOR_DEGREES
         movements.append(
-            ToothMovement(now.fdi, start, end, outline, degrees, 100 * shift / width, millimetres, bool(moved))
+            ToothMovement(
+                fdi=track.earlier.fdi,
+                start=start,
+                end=end,
+                outline_after=transform(frame, tracker.outline_after(track.later)),
+                rotation_degrees=degrees,
+                shift_percent=100 * shift / width,
+                shift_mm=shift * spacing_mm if spacing_mm else None,
+                moved=bool(shifted or turned),
+            )
         )
     return OcclusalComparison(
         before,
@@ -71,13 +73,13 @@ def superimpose(
         width_name,
         float(100 * floor / width),
         _TURN_FLOOR_DEGREES,
-        _notes(lost, outlined),
+        _notes(before, after, tracks),
     )
 
 
 def noise_floor(motion: Motion) -> float:
     """In arch widths. It rises as the cameras differ, as false movement does on same-sitting pairs."""
-    return 0.012 + 0.3 * motion.parallax + 2 * motion.doubt
+    return 0.012 + 0.2 * motion.parallax + 2 * motion.doubt
 
 
 def _registered(
@@ -123,9 +125,14 @@ def _reference_width(findings: OcclusalFindings) -> tuple[str, float]:
     return "the greatest distance between two teeth", float(pdist(list(centres.values())).max())
 
 
-def _notes(lost: list[int], outlined: list[int]) -> tuple[str, ...]:
-    teeth = {
-        "Left out, as cut off by an edge or perhaps numbered differently in the two photographs": lost,
-        "Changed in look, so followed by outline and less exactly": outlined,
+def _notes(before: OcclusalFindings, after: OcclusalFindings, tracks: list[Track]) -> tuple[str, ...]:
+    alone = {tooth.fdi for tooth in before.teeth} - {track.earlier.fdi for track in tracks}
+    alone |= {tooth.fdi for tooth in after.teeth} - {track.later.fdi for track in tracks}
+    teeth: dict[str, Sequence[object]] = {
+        "Not found alike in both photographs, so not compared": sorted(alone),
+        "Changed in look, so followed by outline and less exactly": [t.earlier.fdi for t in tracks if not t.likeness],
+        "Matched by look, but numbered differently in the later photograph": [
+            f"{t.earlier.fdi} as {t.later.fdi}" for t in tracks if t.earlier.fdi != t.later.fdi
+        ],
     }
-    return tuple(f"{sentence}: {', '.join(map(str, numbers))}." for sentence, numbers in teeth.items() if numbers)
+    return tuple(f"{sentence}: {', '.join(map(str, named))}." for sentence, named in teeth.items() if named)

@@ -1,6 +1,8 @@
 """Where each crown of the earlier photograph is in the later one, by its looks rather than its outline."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import product
 
 import cv2
 import numpy as np
@@ -14,87 +16,87 @@ from dicomnode.occlusal.vault import crown_depth
 
 _BAND = 1.0, 5.0
 _REACH = 12
-_ALIKE = 0.5
+_ALIKE, _SURELY_ALIKE, _SAME_SHAPE = 0.5, 0.75, 0.85
 _TURNS = (range(-48, 49, 8), (-4, 4), (-2, 2), (-1, 1), (-0.5, 0.5))
 """Degrees to try, each round about the best of the one before."""
 
 
 @dataclass(frozen=True)
 class Track:
-    """In the earlier view."""
+    """A crown in both photographs. Points are in the earlier view."""
 
+    earlier: Tooth
+    later: Tooth
     start: Array
     end: Array
     radians: float
     likeness: float
-    by_looks: bool = True
-    """False where the crown has changed too much, so that only its outline could be followed."""
+    """0 where the crown has changed too much, so that only its outline could be followed."""
 
 
 class Tracker:
     def __init__(self, registration: Registration) -> None:
-        self.registration = registration
-        before, after = registration.before, registration.after
-        self.from_before = np.linalg.inv(before.frame)
-        self.patterns = pattern(before.picture, before.seen, *_BAND), pattern(after.picture, after.seen, *_BAND)
+        self.motion, self.before, self.after = registration.motion, registration.before, registration.after
+        self.patterns = [pattern(view.picture, view.seen, *_BAND) for view in (self.before, self.after)]
+
+    def tracks(self) -> list[Track]:
+        """Looks outrank numbers: a tooth misnumbered in one photograph would seem to jump by its own width."""
+        earlier, later = self.before.findings.teeth, self.after.findings.teeth
+        namesakes = [(one, other) for one in earlier for other in later if one.fdi == other.fdi]
+        found = [track for pair in namesakes if (track := self._by_looks(*pair))]
+        sure = [track for track in found if track.likeness > _SURELY_ALIKE]
+        near = [pair for pair in _unclaimed(product(earlier, later), sure) if self._could_be_renumbered(*pair)]
+        renumbered = [track for pair in near if (track := self._by_looks(*pair)) and track.likeness > _SURELY_ALIKE]
+        found = _one_each(found + renumbered)
+        found += [track for pair in _unclaimed(namesakes, found) if (track := self._by_outline(*pair))]
+        return sorted(found, key=lambda track: track.earlier.fdi)
 
     def outline_after(self, tooth: Tooth) -> Array:
         """A tooth of the later photograph, as the earlier camera would have seen it, in the earlier view."""
-        outline = transform(np.linalg.inv(self.registration.after.frame), tooth.outline)
+        outline = self.after.outline(tooth)
         return transform(np.linalg.inv(self._to_later(tooth, centroid(outline))), outline)
 
-    def follow(self, earlier: Tooth, later: Tooth) -> Track | None:
-        """None where the two may be different teeth, or where a photograph's edge cuts one off."""
-        outline, target = transform(self.from_before, earlier.outline), self.outline_after(later)
-        start, guess = centroid(outline), centroid(target)
-        crown = filled([outline], np.eye(3), SIDE, 1).astype(np.float32)
-        looks = (self.patterns[0] * crown, crown * self.registration.before.seen, self.patterns[1])
-        track = self._search(earlier, outline, guess, *looks)
-        if np.hypot(*(guess - start)) > _REACH / 2:
-            # Had one photograph been misnumbered, the tooth would seem to have jumped by its own width.
-            in_place = self._search(earlier, outline, start, *looks)
-            if in_place and in_place.likeness > max(_ALIKE, track.likeness if track else 0):
-                return (
-                    in_place
-                    if cv2.pointPolygonTest(target.astype(np.float32), in_place.end.tolist(), False) > 0
-                    else None
-                )
-        if track and track.likeness > _ALIKE:
-            return track
-        return self._by_outline(earlier, later, outline, guess)
+    def _could_be_renumbered(self, earlier: Tooth, later: Tooth) -> bool:
+        outline = self.before.outline(earlier)
+        distance = np.hypot(*centroid(outline) - centroid(self.outline_after(later)))
+        return earlier.fdi != later.fdi and distance < np.ptp(outline, axis=0).mean()
 
-    def _by_outline(self, earlier: Tooth, later: Tooth, outline: Array, guess: Array) -> Track | None:
-        views, shapes = (self.registration.before, self.registration.after), []
-        for tooth, view in zip((earlier, later), views, strict=True):
-            inside = filled([tooth.outline], np.linalg.inv(view.frame), SIDE)
+    def _by_looks(self, earlier: Tooth, later: Tooth) -> Track | None:
+        crown = filled([self.before.outline(earlier)], np.eye(3), SIDE, 1) & self.before.seen
+        track = self._search(earlier, later, self.patterns[0] * crown, crown.astype(np.float32), self.patterns[1])
+        return track if track and track.likeness > _ALIKE else None
+
+    def _by_outline(self, earlier: Tooth, later: Tooth) -> Track | None:
+        """None where a photograph's edge cuts the crown off, or the two outlines are not of one crown."""
+        shapes = []
+        for tooth, view in ((earlier, self.before), (later, self.after)):
+            inside = filled([view.outline(tooth)], np.eye(3), SIDE)
             if np.count_nonzero(inside & ~view.seen) > 0.02 * inside.sum():
                 return None
             shapes.append(cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 1.5))
-        start = centroid(outline)
-        found = self._search(earlier, outline, guess, shapes[0], np.ones_like(shapes[0]), shapes[1])
-        return Track(start, guess, found.radians, 0.0, by_looks=False) if found else None
+        track = self._search(earlier, later, shapes[0], np.ones_like(shapes[0]), shapes[1])
+        return replace(track, likeness=0.0) if track and track.likeness > _SAME_SHAPE else None
 
     def _to_later(self, tooth: Tooth, point: Array) -> Array:
         """The affine map between the views about a point at the height of this tooth."""
         corners = point + np.array([[-10.0, -10.0], [20.0, -10.0], [-10.0, 20.0]])
-        moved = self.registration.motion.at_depth(corners, crown_depth(tooth.fdi))
+        moved = self.motion.at_depth(corners, crown_depth(tooth.fdi))
         return np.vstack([cv2.getAffineTransform(corners.astype(np.float32), moved.astype(np.float32)), [0, 0, 1]])
 
-    def _search(
-        self, tooth: Tooth, outline: Array, guess: Array, first: Array, mask: Array, second: Array
-    ) -> Track | None:
-        """The turn and shift that lay `first`, within `mask`, on `second` near `guess`."""
-        start = centroid(outline)
+    def _search(self, earlier: Tooth, later: Tooth, first: Array, mask: Array, second: Array) -> Track | None:
+        """The turn and shift that lay `first`, within `mask`, on `second` near the later tooth."""
+        outline = self.before.outline(earlier)
+        start, guess = centroid(outline), centroid(self.outline_after(later))
         half = int(np.linalg.norm(outline - start, axis=1).max()) + 3
         wide = 2 * (half + _REACH)
-        to_second = self._to_later(tooth, guess) @ translation(*guess - wide / 2)
+        to_second = self._to_later(earlier, guess) @ translation(*guess - wide / 2)
         scene = warp(second, to_second, (wide, wide), border=cv2.BORDER_CONSTANT)
 
         def turned(radians: float) -> Track | None:
             to_first = translation(*start) @ rotation(-radians) @ translation(-half, -half)
             template, inside = (warp(part, to_first, (2 * half, 2 * half)) for part in (first, mask))
             peak = best_match(template, scene, inside)
-            return Track(start, guess + peak.place - _REACH, radians, peak.score) if peak else None
+            return Track(earlier, later, start, guess + peak.place - _REACH, radians, peak.score) if peak else None
 
         best: Track | None = None
         for offsets in _TURNS:
@@ -104,3 +106,17 @@ class Tracker:
             if best is None:
                 break
         return best
+
+
+def _one_each(tracks: list[Track]) -> list[Track]:
+    """The best tracks that share no tooth. One that changes a number has to be clearly better."""
+    kept: list[Track] = []
+    for track in sorted(tracks, key=lambda track: 0.1 * (track.earlier.fdi != track.later.fdi) - track.likeness):
+        if _unclaimed([(track.earlier, track.later)], kept):
+            kept.append(track)
+    return kept
+
+
+def _unclaimed(pairs: Iterable[tuple[Tooth, Tooth]], tracks: list[Track]) -> list[tuple[Tooth, Tooth]]:
+    earlier, later = {track.earlier.fdi for track in tracks}, {track.later.fdi for track in tracks}
+    return [(one, other) for one, other in pairs if one.fdi not in earlier and other.fdi not in later]

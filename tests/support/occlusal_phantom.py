@@ -16,13 +16,13 @@ _PIXELS_A_MM = 9.0
 # By place, in millimetres: the centre from the midline and the front, the size along and across the arch,
 # and the angle of the arch there in degrees.
 _TEETH = {
-    1: ((4.4, 0.6), (8.8, 8.6), 8),
-    2: ((11.6, 3.2), (6.8, 7.2), 32),
-    3: ((17.2, 8.4), (7.8, 8.2), 55),
+    1: ((4.4, -0.6), (9.2, 11.0), 6),
+    2: ((11.2, 2.0), (6.8, 9.0), 24),
+    3: ((16.9, 7.2), (9.6, 11.0), 48),
     4: ((20.4, 15.4), (7.2, 9.6), 72),
     5: ((22.6, 22.3), (7.0, 9.6), 74),
-    6: ((25.0, 30.8), (10.8, 11.4), 78),
-    7: ((26.9, 41.0), (9.8, 11.0), 82),
+    6: ((25.0, 30.8), (10.6, 10.8), 78),
+    7: ((26.9, 41.0), (9.6, 10.4), 82),
 }
 _ENAMEL, _GROOVE, _PALATE, _GUM = (228, 208, 172), (150, 105, 65), (196, 122, 112), (190, 96, 92)
 
@@ -48,7 +48,7 @@ def draw_occlusal(seed=0, missing=(), moved=None):
 
 
 def _place(points):
-    return np.multiply(points, _PIXELS_A_MM) + (SIZE[0] / 2, 110)
+    return np.multiply(points, _PIXELS_A_MM) + np.array([SIZE[0] / 2, 110])
 
 
 def _smooth(points, closed=True):
@@ -107,7 +107,9 @@ def _draw_tooth(picture, number, movement, seed):
         """From shares of the crown's half sizes, with y towards the palate."""
         return (np.multiply(points, size) * _PIXELS_A_MM / 2) @ turn.T + middle - corner
 
-    if place <= 3:
+    if place == 3:
+        half = [(0.62, -0.78), (1, -0.15), (0.7, 0.55)]
+    elif place < 3:
         half = [(0.75, -0.82), (1, -0.4), (0.62, 0.5)]
     else:
         half = [(0.72, -0.8), (1, -0.1), (0.78, 0.72)] if place <= 5 else [(0.8, -0.85), (1, 0), (0.8, 0.82)]

@@ -153,4 +153,4 @@ def _number_losses(maps: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
     sides = functional.binary_cross_entropy_with_logits(
         cells[:, designs.ARCH_LEFT], batch["left"][image, tooth], reduction="none"
     )
-    return {"type": 1.2 * types @ weight, "side": 0.5 * sides @ weight}
+    return {"type": 1.6 * types @ weight, "side": 0.5 * sides @ weight}

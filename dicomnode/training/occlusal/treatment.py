@@ -7,12 +7,17 @@ import numpy as np
 
 from dicomnode import fdi
 from dicomnode.geometry import Array
-from dicomnode.occlusal.frame import centroid
+from dicomnode.occlusal.frame import cell_centres, centroid
+from dicomnode.training.occlusal.augment import labels_at, pixels_at
 from dicomnode.training.occlusal.examples import Example
 
 
 def treated(example: Example, random: np.random.Generator) -> Example:
-    for treat, share in ((with_extractions, 0.12), (with_fillings, 0.12), (with_braces, 0.12)):
+    if random.random() < 0.08:
+        place = int(random.choice([4, 5], p=[0.7, 0.3]))
+        for side in [(10, 20), (10, 20), (10,), (20,)][random.integers(4)]:
+            example = with_space_closed(example, side + place)
+    for treat, share in ((with_extractions, 0.1), (with_fillings, 0.12), (with_braces, 0.12)):
         if len(example.teeth) > 6 and random.random() < share:
             example = treat(example, random)
     return example
@@ -40,6 +45,34 @@ def with_extractions(example: Example, random: np.random.Generator) -> Example:
         pixels=np.clip(pixels, 0, 255).astype(np.uint8),
         labels=np.where(np.isin(example.labels, pulled), np.uint8(0), example.labels),
         teeth={number: outline for number, outline in example.teeth.items() if number not in pulled},
+    )
+
+
+def with_space_closed(example: Example, premolar: int) -> Example:
+    """A premolar cut out and the teeth behind it drawn forward, as after orthodontic extraction."""
+    if not {premolar - 1, premolar, premolar + 1} <= example.teeth.keys() or any(map(fdi.is_primary, example.teeth)):
+        return example
+    ahead, centre, behind = (centroid(example.teeth[premolar + step]) for step in (-1, 0, 1))
+    backward = (behind - ahead) / np.hypot(*behind - ahead)
+    along = (example.teeth[premolar] - centre) @ backward
+    across = example.forward[::-1] * (1, -1)
+    to_midline = (np.vstack(list(example.teeth.values())).mean(0) - centre) @ across
+
+    def pull(points: Array) -> Array:
+        # A clean cut at the row of teeth, which widens into a squeeze and dies out towards the midline.
+        inward = np.clip(((points - centre) @ across / to_midline - 0.3) / 0.7, 0, 1)
+        past = np.clip(((points - centre) @ backward - along.min() - 1) / (2 + 4 * np.ptp(along) * inward), 0, 1)
+        return (past * (1 - inward))[..., None] * backward * 0.92 * np.ptp(along)
+
+    height, width = example.pixels.shape[:2]
+    grid = cell_centres(max(height, width), 1)[:height, :width]
+    places = (grid + pull(grid)).astype(np.float32)
+    labels = labels_at(example.labels, cv2.resize(places, example.labels.shape[::-1]))
+    return replace(
+        example,
+        pixels=pixels_at(example.pixels, places, np.zeros_like(example.pixels)),
+        labels=np.where(labels == premolar, np.uint8(0), labels),
+        teeth={n: outline - pull(centroid(outline)) for n, outline in example.teeth.items() if n != premolar},
     )
 
 
