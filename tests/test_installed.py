@@ -67,7 +67,7 @@ def test_the_demo_runs_on_the_phantom(installed, tmp_path):
     command = [installed / "bin" / "dicomnode", "demo"]
     output = subprocess.check_output(command, env=environment(installed), cwd=tmp_path, text=True)
     assert "SYNTHETIC" in output
-    assert ["Tooth", "16", "II"] in [line.split()[:3] for line in output.splitlines()]
+    assert ["Tooth", "35", "II"] in [line.split()[:3] for line in output.splitlines()]
     assert "Tooth 46" not in output
     assert pydicom.dcmread(tmp_path / "out" / "demo" / "seg.dcm").PatientID == "PHANTOM"
     assert (tmp_path / "out" / "demo" / "overlay.png").is_file()

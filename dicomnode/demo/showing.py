@@ -36,6 +36,6 @@ def _named(container: Dataset, name: Code) -> list[Dataset]:
 def _value(container: Dataset, name: Code) -> str:
     for item in _named(container, name):
         if item.ValueType == "NUM":
-            return f"{item.MeasuredValueSequence[0].NumericValue:.0f}"
+            return f"{item.MeasuredValueSequence[0].NumericValue:.1f}"
         return str(item.TextValue if item.ValueType == "TEXT" else _STAGES[item.ConceptCodeSequence[0].CodeValue])
     return ""
