@@ -21,6 +21,7 @@ from dicomnode.picture import Picture
 from dicomnode.reports.options import Numbering
 from dicomnode.reports.wording import SIDE_ASSUMED, STAGES, Wording, signed, unstaged_kind
 
+_FEW_TEETH = 8
 _RULES = {
     "bone-loss": "Rule bone-loss: percentages are bone lost beyond the healthy 2 mm below the CEJ, as a share of the "
     "root. The worse side counts. Stage 0 up to 8%, I below 15%, II from 15% to 33%, III above.",
@@ -121,7 +122,9 @@ def _panoramic(findings: PanoramicFindings, wording: Wording) -> Digest:
         if site.angular_defect
     )
     measured = sum(bool(tooth.sites) for tooth in stageable)
-    missing = map(wording.name, summary.missing_teeth if len(summary.missing_teeth) < len(fdi.PERMANENT) else ())
+    missing = list(map(wording.name, summary.missing_teeth))
+    if len(remaining := sorted(set(fdi.PERMANENT) - set(summary.missing_teeth))) <= _FEW_TEETH:
+        missing = [f"all but {wording.names(remaining)}"] if remaining else []
     details = _sentences(
         _listed("Worst teeth", (with_figure(teeth[number]) for number in summary.worst_teeth)),
         _listed("Loss that makes no stage for the patient", map(with_figure, isolated)),

@@ -34,9 +34,9 @@ def photograph():
 
 
 CASES = {
-    "panoramic": lambda: panoramic((2000, 1000)),
-    "odd-panoramic": lambda: panoramic((2001, 1003)),
     "photograph": photograph,
+    "odd-panoramic": lambda: panoramic((1401, 703)),
+    "panoramic": lambda: panoramic((1400, 700)),
 }
 
 
@@ -59,6 +59,7 @@ def on_screen(pixels, viewer, screenshot):
 def test_results_open_in_ohif_and_lie_on_the_teeth(hospital, name):
     orthanc, viewer = hospital
     source, outlines = CASES[name]()
+    source.PatientID = name
     size, earlier = (source.Columns, source.Rows), len(orthanc.rest("/instances"))
     orthanc.forward(orthanc.upload(source))
     stored = orthanc.wait_for(earlier + 4, timeout=300)

@@ -80,6 +80,11 @@ def test_a_mouth_with_no_stage_says_why():
     assert headlines == ["No teeth found", "No natural teeth found", "No stage: too few teeth could be measured"]
 
 
+def test_a_few_teeth_are_named_in_place_of_many_missing_ones():
+    digest = digest_findings(examples.mouth([examples.tooth(33), examples.tooth(43)]), "fdi")
+    assert digest.details[0] == "Missing teeth: all but 33, 43."
+
+
 def test_a_missing_grade_is_explained():
     findings = examples.diseased()
     digest = digest_findings(replace(findings, summary=replace(findings.summary, grade=None)), "fdi")

@@ -13,6 +13,8 @@ from dicomnode.reports.palette import BLACK, STAGE_COLOURS, UNCHANGED, UNSTAGED,
 
 GUTTER = 64
 """Beside the image, for R and L."""
+HEADROOM = 150
+"""Above the warning. Viewers write their own text and controls there."""
 CAPTION = Style(26, bold=True)
 
 _WARNING, _HEADLINE, _BODY, _SMALL = Style(26, bold=True), Style(44, bold=True), Style(27), Style(21)
@@ -101,4 +103,4 @@ def frame(figure: Canvas, digest: Digest) -> Canvas:
     summary = _paragraphs((digest.headline, _HEADLINE, WHITE), (" ".join(digest.details), _BODY, WHITE))
     unmeasured = f"Not measured: {'; '.join(digest.unmeasured)}." if digest.unmeasured else ""
     small_print = _paragraphs((unmeasured, _SMALL, WHITE), (f"{digest.method} {digest.provenance}", _SMALL, _QUIET))
-    return Canvas.stacked(banner, summary, figure, small_print)
+    return Canvas.stacked(Canvas.blank(HEADROOM), banner, summary, figure, small_print)

@@ -18,7 +18,9 @@ from dicomnode.reports.wording import STAGES, Wording, signed, unstaged_kind
 _CONTEXT = (0.09, 0.05)
 _TALLEST, _TALLEST_OF_TWO = 1000, 640
 _ALWAYS_SHOWN = np.array([(0.27, 0.42), (0.73, 0.72)])
-"""Corners, as shares of the image, so that a few teeth are shown with the jaws around them."""
+"""Corners, as shares of the image, so that a side or a jaw with no teeth is still shown."""
+_FEWEST_TO_ENLARGE = 12
+"""Fewer teeth give a reader no bearings in an enlargement."""
 _NUMBER = Style(20, bold=True)
 _GAP = 14
 _LEVEL_KEYS: list[Key] = [("line", palette.LEVELS["cej"], "CEJ"), ("line", palette.LEVELS["bone"], "Bone level")]
@@ -120,7 +122,7 @@ def _panel(
 
 
 def _dentition(findings: PanoramicFindings, picture: Picture) -> Array:
-    if not findings.teeth:
+    if len(findings.teeth) < _FEWEST_TO_ENLARGE:
         return np.empty((0, 2))
     return np.vstack([_ALWAYS_SHOWN * picture.pixels.shape[::-1], *(tooth.outline for tooth in findings.teeth)])
 
