@@ -51,6 +51,12 @@ def _host(host: str) -> str:
         raise ValueError('give an IP address or a host name alone, such as "10.0.0.5", with no port') from None
 
 
+def _named(path: Any) -> Any:
+    if isinstance(path, str) and not path.strip():
+        raise ValueError("name a file or folder, or remove the key")
+    return path
+
+
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
     return (folder / path.expanduser()).absolute()
@@ -110,7 +116,7 @@ Port = Annotated[int, Field(ge=1, le=65535), _Number]
 Count = Annotated[int, Field(ge=1), _Number]
 Seconds = Annotated[float, Field(gt=0, le=86400), _Number]
 Days = Annotated[float, Field(ge=0, le=36500), _Number]
-Location = Annotated[Path, AfterValidator(_beside_config)]
+Location = Annotated[Path, BeforeValidator(_named), AfterValidator(_beside_config)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
 StrongToken = Annotated[Token, AfterValidator(_strong)]
 
@@ -233,7 +239,7 @@ class Peer(Table):
 
 
 class Route(Table):
-    name: str
+    name: Annotated[str, Field(min_length=1)]
     senders: AeTitles = ()
     tags: Annotated[
         dict[str, Annotated[tuple[str, ...], Field(min_length=1), _OneOrMore]], AfterValidator(_keywords)
@@ -243,7 +249,7 @@ class Route(Table):
 
 
 class Settings(Table):
-    node: NodeSettings = Field({}, validate_default=True)  # type: ignore[assignment]
+    node: NodeSettings = Field({}, validate_default=True)
     peers: Annotated[tuple[Peer, ...], Field(min_length=1)]
     routes: tuple[Route, ...] = ()
     analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)

@@ -3,10 +3,14 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from sqlite_utils import Database
 
 from dicomnode.config import Settings
 from dicomnode.node.ledger.database import Ledger
+from dicomnode.node.ledger.reading import Reader
 from dicomnode.node.ledger.records import JobState
 from dicomnode.node.logs import describe, log
 from dicomnode.node.monitor import Monitor
@@ -48,11 +52,19 @@ class Core:
         """The reserve is for the results of what has been acknowledged, and for the ledger."""
         return self.spool.free_bytes() - size >= self.settings.limits.free_disk_megabytes * MEGABYTE
 
-    def announce_ends(self, numbers: Iterable[int]) -> None:
-        """Record those of the jobs that are now delivered or failed."""
-        with self.ledger.reading() as reader:
-            jobs = [reader.job(number) for number in numbers]
-        for job in jobs:
+    def has_room_for_results(self) -> bool:
+        """The last quarter of the reserve is the ledger's, without which nothing could be delivered or purged."""
+        return self.spool.free_bytes() >= self.settings.limits.free_disk_megabytes * MEGABYTE / 4
+
+    @contextmanager
+    def changing(self, *numbers: int) -> Iterator[Database]:
+        """A transaction, after which those of the jobs that it made delivered or failed are recorded."""
+        with self.ledger.transaction() as db:
+            reader = Reader(db.conn)
+            before = {number: reader.job(number).state for number in numbers}
+            yield db
+            changed = [job for job in map(reader.job, before) if job.state != before[job.id]]
+        for job in changed:
             if job.state == JobState.DELIVERED:
                 self.monitor.record("delivered", job=job.id, seconds={"total": time.time() - job.received_at})
             elif job.state == JobState.FAILED:

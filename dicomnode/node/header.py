@@ -45,7 +45,7 @@ def read_header(head: bytes, syntax: str, whole: bool) -> Dataset | None:
 
     def at_end(tag: BaseTag, _vr: str | None, _length: int) -> bool:
         nonlocal ended
-        ended = tag >= _END_OF_HEADER
+        ended = int(tag) >= _END_OF_HEADER
         return ended
 
     complete = whole and len(head) < MAX_HEADER_BYTES

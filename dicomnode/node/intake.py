@@ -38,9 +38,15 @@ class Intake:
         arrival, monitor = self.arrival, self._core.monitor
         monitor.peers[self._sender].heard_at = time.time()
         try:
-            refusal = self._queue(arrival.path.name) if arrival.path else self._note()
+            if arrival.path:
+                self._queue(arrival.path.name)
+                return None
+            refusal = self._note()
         except (OSError, sqlite3.Error) as error:
             arrival.discard()
+            if self._decision.skip:  # Nothing of it is needed, so its send must not fail.
+                monitor.record("skipped", peer=self._sender, reason=self._decision.skip)
+                return None
             refusal = Refusal(OUT_OF_RESOURCES, f"The image could not be recorded: {describe(error)}")
         if refusal and refusal.status == OUT_OF_RESOURCES:
             uid = arrival.announced.sop_instance_uid

@@ -8,6 +8,7 @@ import sqlite3
 import traceback
 import warnings
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from dicomnode.config import LogSettings
@@ -73,8 +74,10 @@ class AuditTrail:
         line = json.dumps({"time": now, "event": event} | {k: v for k, v in fields.items() if v is not None})
         try:
             self.folder.mkdir(0o700, exist_ok=True)
-            with open(self.folder / f"{now[:10]}.jsonl", "a", opener=lambda *how: os.open(*how, 0o600)) as file:
+            with open(self.folder / f"{now[:10]}.jsonl", "a", opener=partial(os.open, mode=0o600)) as file:
                 file.write(line + "\n")
+                if os.geteuid() == 0:  # A command run with sudo must not lock the node out of the day's file.
+                    os.fchown(file.fileno(), self.folder.stat().st_uid, -1)
         except OSError as error:
             log("audit-failed", logging.ERROR, reason=describe(error))
 

@@ -3,6 +3,7 @@
 import logging
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 
@@ -50,7 +51,7 @@ class Monitor:
             fields[f"{stage}_ms"] = round(taken * 1000)
         log(event, level, **fields)
 
-    def reject(self, address: str, reason: str, **fields: object) -> None:
+    def reject(self, address: str, reason: str, **fields: Any) -> None:
         """A caller that keeps knocking is counted every time, but cannot fill the disk with records."""
         *last, when = self._last_rejection
         if last == [address, reason] and time.monotonic() - when < _REJECTIONS_APART_SECONDS:

@@ -68,21 +68,17 @@ class Sender:
             raise
         except Exception as error:
             reason, lasting = describe(error), not isinstance(error, NotStoredError) or error.lasting
-            with core.ledger.transaction() as db:
+            with core.changing(result.job) as db:
                 results.postpone(db, result, reason, lasting)
             if reason != result.reason:
                 core.monitor.record(
                     "not-stored", logging.WARNING, job=result.job, peer=title, kind=result.kind, reason=reason
                 )
-            if lasting and result.attempts + 1 >= results.MAX_REFUSALS:
-                core.announce_ends([result.job])
             return
-        seconds = {"send": time.perf_counter() - start}
-        state = ResultState.UNCOMMITTED if self._peer.commitment else ResultState.DELIVERED
-        with core.ledger.transaction() as db:
-            results.change(db, result, state, due_at=time.time())
+        seconds, uid = {"send": time.perf_counter() - start}, result.sop_instance_uid
         core.monitor.peers[title].delivered_at = time.time()
-        uid = result.sop_instance_uid
         core.monitor.record("sent", seconds=seconds, job=result.job, peer=title, kind=result.kind, instance=uid)
-        core.announce_ends([result.job])
+        state = ResultState.UNCOMMITTED if self._peer.commitment else ResultState.DELIVERED
+        with core.changing(result.job) as db:
+            results.change(db, result, state, due_at=time.time())
         core.to_commit[title].ring()

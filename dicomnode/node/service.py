@@ -19,20 +19,27 @@ from dicomnode.node.ledger import results
 from dicomnode.node.logs import log, start_logging
 from dicomnode.node.priors import PriorComparer
 from dicomnode.node.sender import Sender
-from dicomnode.node.spool import own_data_dir
+from dicomnode.node.spool import MEGABYTE, own_data_dir
 from dicomnode.node.web.server import open_http
 from dicomnode.node.work.executor import OpenExecutor, open_executor
 from dicomnode.node.work.pool import Pool
 
 DRAIN_SECONDS = 30
 _ASSOCIATIONS_END_SECONDS = 5
+_WORKER_ENVIRONMENT = {
+    # The matrices are small, and idle BLAS threads spin on the cores that the networks need.
+    "OPENBLAS_NUM_THREADS": "1",
+    # glibc would hand each image's arrays back to the system, and fault them in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 * MEGABYTE),
+    "MALLOC_TRIM_THRESHOLD_": str(192 * MEGABYTE),
+}
 
 
 def serve(settings: Settings, open_executor: OpenExecutor = open_executor) -> None:
     """Run until SIGTERM or SIGINT."""
     os.umask(0o077)
-    # The matrices are small, and idle BLAS threads spin on the cores that the networks need.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name, value in _WORKER_ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
     start_logging(settings.log)
     with ExitStack() as stack:
         # Whichever thread a signal reaches, Python writes a byte to the wake-up socket.

@@ -13,6 +13,7 @@ from dicomnode.errors import DicomnodeError
 
 MEGABYTE = 2**20
 _LOCK_NAME = "node.lock"
+_OWN_NAMES = ("spool", "audit", "ledger.sqlite", _LOCK_NAME, "lost+found")
 
 
 class Spool:
@@ -36,7 +37,7 @@ class Spool:
 
     def older_than(self, seconds: float) -> set[str]:
         names = set()
-        for path in self.folder.iterdir():
+        for path in self.folder.glob(f"{'[0-9a-f]' * 32}.dcm"):
             try:
                 if path.stat().st_mtime <= time.time() - seconds:
                     names.add(path.name)
@@ -53,7 +54,9 @@ def own_data_dir(data_dir: Path) -> Iterator[None]:
     """Make the folder, close it to other accounts, and keep a second node out of it."""
     try:
         Spool(data_dir).folder.mkdir(0o700, parents=True, exist_ok=True)
-        data_dir.chmod(0o700)
+        # A folder that is shared with other things is left as it is. The node's files in it are closed anyway.
+        if all(path.name.startswith(_OWN_NAMES) for path in data_dir.iterdir()):
+            data_dir.chmod(0o700)
         lock = (data_dir / _LOCK_NAME).open("w")
     except OSError as error:
         raise DicomnodeError(

@@ -10,6 +10,7 @@ def shared_site(tmp_path_factory):
         peers = [
             peer(pacs, dicomweb={"incoming_token": TOKENS["PACS"]}),
             peer(pacs, ae_title="ELSEWHERE", host="127.0.0.2", dicomweb={"incoming_token": TOKENS["ELSEWHERE"]}),
+            peer(pacs, ae_title="MIRRORS", mirrored=True),
             peer(pacs, ae_title="ARCHIVE", may_send=False),
         ]
         limits = {"object_megabytes": 2, "associations": 4, "idle_seconds": 3}

@@ -42,7 +42,7 @@ def test_a_denied_commitment_sends_the_same_object_again_and_none_is_granted_in_
     pacs = ForgetfulPacs(port=free_port())
     with pacs, Node(tmp_path, [peer(pacs, commitment=True, results={"objects": ["sr"]})]) as node:
         node.finish(pacs, image())
-        assert len(node.events("commitment-denied")) == 1
+        assert [len(node.events(name)) for name in ("commitment-denied", "delivered")] == [1, 1]
 
         roles = [build_role(Commitment, scu_role=True, scp_role=True)]
         association = AE("PACS").associate(

@@ -1,8 +1,10 @@
 """From a push to results in the PACS, once and in the right chart."""
 
 import json
+import pickle
 from copy import deepcopy
 
+import numpy as np
 import pytest
 from pydicom import uid
 from pynetdicom import AE
@@ -106,6 +108,18 @@ def test_what_the_analysis_refuses_is_not_kept(site):
     job = node.finish(pacs, image(StudyDescription="refuse"), "refused")
     assert "not an upright panoramic" in job.reason
     assert node.spooled() == files
+
+
+def test_a_photograph_is_turned_around_for_a_peer_that_is_set_to_mirrored(site):
+    node, _ = site
+    pixels, seen = np.zeros((64, 96, 3), np.uint8), []
+    pixels[:, :48] = (220, 90, 80)
+    for title in ("PACS", "MIRRORS"):
+        (node.folder / "spy").touch()
+        node.finish(Pacs(title), sources.photograph(pixels, StudyDescription="refuse"), "refused")
+        seen.append(pickle.loads((node.folder / "spy").read_bytes()).pixels)
+        (node.folder / "spy").unlink()
+    assert np.array_equal(seen, [pixels, pixels[:, ::-1]])
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ def test_the_real_networks_answer_a_forwarded_panoramic_and_the_server_never_loa
     port, source = free_port(), sources.radiograph(draw_phantom().pixels)
     scripts = [str(ROOT / "deploy" / "forward.lua")]
     with running_orthanc(tmp_path / "orthanc", {"DENTAL_AI": port}, LuaScripts=scripts) as orthanc:
-        with Node(tmp_path, [peer(orthanc, results={})], real=True, port=port) as node:
+        with Node(tmp_path, [peer(orthanc, results={})], real=True, port=port, staging={"rule": "paper"}) as node:
             orthanc.upload(source)
             node.wait_for("delivered", timeout=240)
             worker = node.wait_for("worker-ready")
@@ -30,6 +30,7 @@ def test_the_real_networks_answer_a_forwarded_panoramic_and_the_server_never_loa
         stored = {dataset.Modality: dataset for dataset in results_for(source, orthanc.wait_for(4))}
     assert len(stored["SEG"].SegmentSequence) > 20
     assert stored["SR"].PatientID == source.PatientID
+    assert b"Rule paper" in sources.encoded(stored["SR"])
 
 
 @pytest.mark.parametrize("retrieval", ["get", "move"])

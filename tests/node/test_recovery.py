@@ -29,7 +29,7 @@ def test_an_image_in_hand_outlives_a_kill_and_sigterm_finishes_it(tmp_path, pacs
     with Node(tmp_path, [peer(pacs)]) as node:
         assert pacs.push(node.port, in_hand, behind) == [0, 0]
         node.notes("analyses")
-    stray = node.data / "spool" / "half.dcm"
+    stray = node.data / "spool" / f"{'0' * 32}.dcm"
     stray.touch()
     with node:
         node.notes("analyses", 2)

@@ -26,7 +26,8 @@ class Caller:
         self, contexts: Sequence[PresentationContext], roles: Sequence[Any] = (), handlers: Sequence[Any] = ()
     ) -> Association:
         """An established association, or one whose every context the peer has declined."""
-        peer, opened = self.peer, []
+        peer = self.peer
+        opened: list[evt.Event] = []
         place = f"{peer.host}:{peer.port}"
         try:
             association = self._entity.associate(

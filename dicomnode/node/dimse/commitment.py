@@ -12,7 +12,6 @@ from dicomnode.node.dimse.calling import Caller
 from dicomnode.node.errors import PeerError
 from dicomnode.node.header import text
 from dicomnode.node.ledger import results
-from dicomnode.node.ledger.reading import Reader
 from dicomnode.node.ledger.records import Result, ResultState
 
 STORAGE_COMMITMENT = "1.2.840.10008.1.20.1"
@@ -40,10 +39,9 @@ class CommitmentClerk:
             )
         if spent := [result for result in due if result.commitment_requests >= MAX_REQUESTS]:
             reason = "The peer took it, but never confirmed storage commitment. Check that it can call the node back."
-            with core.ledger.transaction() as db:
+            with core.changing(*(result.job for result in spent)) as db:
                 for result in spent:
                     results.change(db, result, ResultState.FAILED, reason)
-            core.announce_ends({result.job for result in spent})
             return 0
         if not due:
             return LOOK_AGAIN_SECONDS
@@ -54,6 +52,7 @@ class CommitmentClerk:
             core.monitor.peer_failed(title, str(error))
             return results.backoff(self._failures)
         self._failures = 0
+        core.monitor.peer_answered(title)
         return 0
 
     def _request(self, due: list[Result]) -> None:
@@ -88,11 +87,12 @@ def take_report(event: evt.Event, core: Core, peer: Peer) -> tuple[int, None]:
         {text(item, "ReferencedSOPInstanceUID") for item in report.get(keyword, ())}
         for keyword in ("ReferencedSOPSequence", "FailedSOPSequence")
     )
-    with core.ledger.transaction() as db:
-        asked = Reader(db.conn).results(
+    with core.ledger.reading() as reader:
+        asked = reader.results(
             "state = 'uncommitted' AND destination = ? AND transaction_uid = ?",
             *(peer.ae_title, text(report, "TransactionUID")),
         )
+    with core.changing(*(result.job for result in asked)) as db:
         for result in asked:
             if result.sop_instance_uid in lost:
                 results.postpone(db, result, "The peer took it, but then denied storage commitment.", lasting=True)
@@ -102,6 +102,5 @@ def take_report(event: evt.Event, core: Core, peer: Peer) -> tuple[int, None]:
         if result.sop_instance_uid in lost | kept:
             name = "commitment-denied" if result.sop_instance_uid in lost else "committed"
             core.monitor.record(name, job=result.job, peer=peer.ae_title, instance=result.sop_instance_uid)
-    core.announce_ends({result.job for result in asked})
     core.to_commit[peer.ae_title].ring()
     return 0, None

@@ -35,7 +35,7 @@ class Receiver:
         self._entity = wire.application_entity(settings)
         self._admitted: dict[Association, wire.Inbox] = {}
         self._lock = threading.Lock()
-        tls = settings.tls and tls_context("tls", server=True, **vars(settings.tls))
+        tls = tls_context("tls", server=True, **vars(settings.tls)) if settings.tls else None
         self.gate = Gate(core, "node", (settings.node.host, settings.node.port), tls, self._converse)
 
     def abort_associations(self) -> None:
@@ -81,7 +81,10 @@ class Receiver:
 
     def _admit(self, association: Association, peer: Peer, proposals: list[PresentationContext]) -> None:
         core = self._core
-        core.monitor.peers[peer.ae_title].heard_at = time.time()
+        state = core.monitor.peers[peer.ae_title]
+        state.heard_at = time.time()
+        if state.problem:
+            core.to_send[peer.ae_title].ring()  # It seems to be back.
 
         def recipient(announced: Announcement) -> wire.Recipient:
             if not peer.may_send:

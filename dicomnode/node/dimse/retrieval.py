@@ -146,7 +146,9 @@ def _final_status(answers: Iterator[tuple[Dataset, Dataset | None]]) -> int | No
 
 def _query(level: str, **keys: str) -> Dataset:
     query = Dataset()
-    query.update({"QueryRetrieveLevel": level, **keys})
+    query.QueryRetrieveLevel = level
+    for keyword, value in keys.items():
+        setattr(query, keyword, value)
     if not "".join(keys.values()).isascii():
         query.SpecificCharacterSet = "ISO_IR 192"
     return query
@@ -175,6 +177,6 @@ def _earlier_images(association: Association, current: Dataset) -> Iterator[Data
             if not skip_reason(series) and text(series, "Modality") not in other_kind:
                 place_in_study = place | {"SeriesInstanceUID": text(series, "SeriesInstanceUID")}
                 for image in _find(association, "IMAGE", **place_in_study, SOPInstanceUID="", SOPClassUID=""):
-                    image.update(place_in_study)
+                    image.StudyInstanceUID, image.SeriesInstanceUID = place_in_study.values()
                     if text(image, "SOPInstanceUID") and not skip_reason(image):
                         yield image

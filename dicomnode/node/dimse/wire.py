@@ -99,7 +99,7 @@ class Inbox:
             recipient = self._complete.popleft()
             try:
                 # An earlier request may have been dropped as invalid, and its object must not answer for this one.
-                if recipient.arrival.announced.sop_instance_uid == event.request.AffectedSOPInstanceUID:
+                if recipient.arrival.announced.sop_instance_uid == event.request.AffectedSOPInstanceUID:  # type: ignore[union-attr]
                     refusal = recipient.accept()
                     break
             finally:

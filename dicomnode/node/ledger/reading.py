@@ -34,7 +34,9 @@ class Reader:
 
     def results(self, where: str, *values: object) -> list[Result]:
         rows = self._rows(f"SELECT * FROM results WHERE {where}", *values)
-        return [Result(**row | {"state": ResultState(row["state"])}) for row in rows]
+        for row in rows:
+            row["state"] = ResultState(row["state"])
+        return [Result(**row) for row in rows]
 
     def job(self, number: int) -> Job:
         if found := self.jobs("id = ?", number):

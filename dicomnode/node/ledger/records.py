@@ -58,8 +58,9 @@ class Job:
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> Self:
-        typed = {name: bool(row[name]) for name in ("analysed", "purged")}
-        return cls(**row | typed | {"destinations": json.loads(row["destinations"]), "state": JobState(row["state"])})
+        row.update(analysed=bool(row["analysed"]), purged=bool(row["purged"]), state=JobState(row["state"]))
+        row.update(destinations=json.loads(row["destinations"]))
+        return cls(**row)
 
 
 @dataclass(frozen=True)

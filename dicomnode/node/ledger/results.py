@@ -40,7 +40,7 @@ def add(db: Database, number: int, made: ResultFile, destinations: Sequence[str]
 
 def change(db: Database, result: Result, state: ResultState, reason: str | None = None, **columns: Any) -> None:
     # A result may be withdrawn or reported on while it is on its way. Then only its arrival is news.
-    (now,) = Reader(db.conn).results("id = ?", result.id) or [None]
+    now = next(iter(Reader(db.conn).results("id = ?", result.id)), None)
     if now and now.state == result.state:
         db.table("results").update(result.id, {"state": state, "reason": reason, **columns})
         settle(db, result.job)

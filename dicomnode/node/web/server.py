@@ -38,7 +38,7 @@ def open_http(core: Core) -> Gate | None:
     http = core.settings.http
     if not http.enabled:
         return None
-    tls = http.certificate and tls_context("http", server=True, certificate=http.certificate, key=http.key)
+    tls = tls_context("http", server=True, certificate=http.certificate, key=http.key) if http.key else None
     core.monitor.registry.register(LedgerMetrics(core))
     try:
         gate: Gate = Gate(core, "http", (http.host, http.port), tls, lambda *caller: _Request(core, *caller, gate))

@@ -61,7 +61,7 @@ class ClusterExecutor:
         try:
             client = self._client = self._client or _connect(self._cluster)
             key = f"dicomnode-{secrets.token_hex(8)}"
-            future = client.submit(_guarded, call, *pictures, key=key, priority=priority)  # type: ignore[no-untyped-call]
+            future = client.submit(_guarded, call, *pictures, key=key, priority=priority)
             answer: T | DicomnodeError = _result(client, future)
         except distributed.KilledWorker as error:
             raise DicomnodeError("Several Dask workers in a row died on this image.") from error
@@ -128,7 +128,7 @@ class _Remote:
         if self._choices not in _loaded:
             analysis, staging, open_remote = self._choices
             try:
-                _loaded[self._choices] = open_remote(Settings.model_construct(analysis=analysis, staging=staging), 0)  # type: ignore[call-arg]
+                _loaded[self._choices] = open_remote(Settings.model_construct(analysis=analysis, staging=staging), 0)
             except DicomnodeError as error:
                 raise UnavailableError(f"On a Dask worker: {error}") from error
         return _loaded[self._choices]

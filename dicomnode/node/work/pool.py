@@ -103,12 +103,11 @@ class Pool:
         core, sender = self._core, self._core.settings.peer(job.sender)
         state = {Done: JobState.SENDING, Refused: JobState.REFUSED, Failed: JobState.FAILED}[type(outcome)]
         reason = None if isinstance(outcome, Done) else outcome.reason
-        with core.ledger.transaction() as db:
-            spare = jobs.end_analysis(db, job.id, state, reason, bool(sender and sender.priors != "off"))
-        core.spool.remove([spare])
         if isinstance(outcome, Done):
             core.monitor.record("analysed", seconds={"wait": waited, **outcome.seconds}, job=job.id)
-            core.analysed.ring()
-        elif isinstance(outcome, Refused):
+        with core.changing(job.id) as db:
+            spare = jobs.end_analysis(db, job.id, state, reason, bool(sender and sender.priors != "off"))
+        core.spool.remove([spare])
+        if isinstance(outcome, Refused):
             core.monitor.record("refused", job=job.id, reason=reason)
-        core.announce_ends([job.id])
+        core.analysed.ring()

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from dicomnode.errors import DicomnodeError
 from dicomnode.node.core import Core
@@ -15,12 +16,13 @@ from dicomnode.node.work.process import WorkerDiedError, WorkerProcess
 
 MAX_DEATHS = 3
 """In a row on one image. The first may have had another cause, such as a machine short of memory."""
+_NO_ROOM = "The disk has no room for results, so queued images wait. Make room in node.data_dir."
 
 
 class Worker:
     def __init__(self, core: Core, open_executor: OpenExecutor, number: int, background: bool = False) -> None:
         self._core, self._number = core, number
-        self._start = lambda: WorkerProcess(core.settings, open_executor, number, background)
+        self._start = partial(WorkerProcess, core.settings, open_executor, number, background)
         self._process: WorkerProcess | None = None
         self.ready: Ready | None = None
 
@@ -29,9 +31,12 @@ class Worker:
         monitor = self._core.monitor
         if self.ready and self._process and self._process.alive:
             return self.ready
+        died_idle = bool(self.ready)
         self.end()
         if self._core.stopping.is_set():
             return Postponed("The node is stopping.")
+        if died_idle:
+            monitor.record("worker-died", logging.WARNING, worker=self._number)
         self._process = self._start()
         if self._core.stopping.is_set():
             self._process.kill()  # It began too late for the node to see it.
@@ -62,9 +67,13 @@ class Worker:
                 return Postponed(getattr(answer, "reason", ""))
             if len(deaths) == MAX_DEATHS:
                 return Failed(f"The worker died {MAX_DEATHS} times on this image: {deaths[-1]}.")
+            if not self._core.has_room_for_results():
+                self._core.monitor.analysis_failed(_NO_ROOM)
+                return Postponed(_NO_ROOM)
             try:
                 outcome = self._process.run(task, seconds, on_progress)
             except WorkerDiedError as error:
+                self.end()
                 deaths.append(str(error))
                 if not self._core.stopping.is_set():
                     self._core.monitor.record("worker-died", logging.WARNING, job=job.id, reason=str(error))
