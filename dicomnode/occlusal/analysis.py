@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from scipy.special import expit, softmax
 
+from dicomnode import fdi
 from dicomnode.errors import RefusedError
 from dicomnode.findings import OcclusalFindings, Tooth
 from dicomnode.geometry import Array, scaling, transform, translation, warp
@@ -19,14 +20,13 @@ from dicomnode.occlusal.numbering import number_crowns
 _VIEW_SIDE, _ARCH_SIDE = designs.VIEW.size[0], designs.ARCH.size[0]
 _WORKING_SIDE = 700
 _SMALLEST_SIDE = 96
-_FEWEST_TEETH = 4
 _DOUBTFUL = 0.6
 _MIRROR = translation(_ARCH_SIDE, 0) @ scaling(-1, 1)
 _ONLY_UPPER = "Only upper occlusal photographs are analysed."
 _REFUSALS = {
     "lower-occlusal": f"This looks like an occlusal photograph of the lower arch. {_ONLY_UPPER}",
-    "frontal": f"This looks like a frontal photograph of the teeth. {_ONLY_UPPER}",
-    "buccal": f"This looks like a buccal photograph, or one of a few teeth. {_ONLY_UPPER}",
+    "frontal": f"This is no occlusal view: it is most like a frontal one. {_ONLY_UPPER}",
+    "buccal": f"This is no occlusal view: it is most like a buccal one. {_ONLY_UPPER}",
     "other": f"No upper dental arch was found in this photograph. {_ONLY_UPPER}",
 }
 
@@ -52,12 +52,17 @@ class OcclusalAnalyser:
             raise RefusedError(f"The photograph is too small to show teeth: it needs {_SMALLEST_SIDE} pixels each way.")
         small, to_pixels = shrunk(pixels, 2 ** np.floor(np.log2(max(pixels.shape[:2]) / _WORKING_SIDE)))
         frame = self._find_arch(small)
-        maps, is_upper = self._read_arch(small, frame, [np.eye(3)])
+        maps, _ = self._read_arch(small, frame, [np.eye(3)])
         frame = _frame_of_teeth(maps, frame)
         maps, is_upper = self._read_arch(small, frame, [np.eye(3), _MIRROR])
         teeth, notes = _teeth(maps, to_pixels @ frame, pixels.shape[1::-1])
-        if is_upper < 0.5 or len(teeth) < _FEWEST_TEETH:
+        if is_upper < 0.5:
             raise RefusedError(_REFUSALS["other"])
+        if not _is_whole_arch(teeth):
+            raise RefusedError(
+                "Too little of the arch is seen to number its teeth. The photograph must show both sides, "
+                "back to the molars."
+            )
         rugae = maps.rugae()
         if rugae is None:
             notes.append("The rugae could not be seen.")
@@ -68,7 +73,11 @@ class OcclusalAnalyser:
     def _find_arch(self, pixels: Array) -> Array:
         """A glance at the whole picture, then a closer one at its teeth."""
         size = np.array(pixels.shape[1::-1], float)
-        whole = sighting = self._sight(pixels, size / 2, size.max(), turns=2)
+        whole = self._sight(pixels, size / 2, size.max(), turns=2)
+        if designs.VIEWS[whole.views.argmax()] == "other":
+            # Taken from afar, the mouth may be too small to see.
+            whole = self._sight(pixels, size / 2, 0.55 * size.max(), turns=2)
+        sighting = whole
         if len(whole.teeth):
             low, high = whole.teeth.min(0), whole.teeth.max(0)
             extent = np.clip(1.2 * (high - low).max(), size.max() / 4, size.max())
@@ -101,10 +110,16 @@ class OcclusalAnalyser:
         return ArchMaps(mean), float(expit(scalars.mean()))
 
 
+def _is_whole_arch(teeth: tuple[Tooth, ...]) -> bool:
+    """A part of an arch is stretched to fill the frame like a whole one, and then misnumbered."""
+    reach = [max((t.fdi % 10 for t in teeth if fdi.is_right(t.fdi) == right), default=0) for right in (True, False)]
+    return len(teeth) >= 4 and min(reach) >= 3 and max(reach) >= 5
+
+
 def _main_parts(mask: Array) -> Array:
     """The mask without its specks."""
     _, parts, statistics, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    kept: Array = mask & (statistics[parts, cv2.CC_STAT_AREA] > 0.03 * mask.sum())
+    kept: Array = mask & (np.take(statistics[:, cv2.CC_STAT_AREA], parts.astype(int)) > 0.03 * mask.sum())
     return kept
 
 

@@ -13,7 +13,8 @@ _MARGIN = 1.1
 
 def centroid(outline: Array) -> Array:
     moments = cv2.moments(outline.astype(np.float32))
-    return np.array([moments["m10"], moments["m01"]]) / moments["m00"] if moments["m00"] else outline.mean(0)
+    area = moments["m00"]
+    return np.array([moments["m10"] / area, moments["m01"] / area] if area else outline.mean(0))
 
 
 def cell_centres(side: int, stride: float) -> Array:
@@ -28,12 +29,14 @@ def forward_of(outlines: Mapping[int, Array]) -> Array | None:
     if not spans:
         return None
     across = np.sum(spans, 0)
-    return np.array([across[1], -across[0]]) / np.hypot(*across)
+    return np.array([across[1], -across[0]]) / float(np.hypot(*across))
 
 
 def square_frame(centre: Array, extent: float, side: int, turn: float = 0.0) -> Array:
     """A square of `extent` pixels of the photograph, seen in `side` pixels."""
-    return translation(*centre) @ rotation(turn) @ scaling(extent / side, extent / side) @ translation(*[-side / 2] * 2)
+    zoom = extent / side
+    frame: Array = translation(*centre) @ rotation(turn) @ scaling(zoom, zoom) @ translation(-side / 2, -side / 2)
+    return frame
 
 
 def arch_frame(points: Array, forward: Array, side: int) -> Array:

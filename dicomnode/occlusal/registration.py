@@ -18,6 +18,7 @@ from dicomnode.occlusal.vault import Motion, Vault, fit_motion
 SIDE = 416
 _GUM = 11
 """Pixels beside a tooth that move with it."""
+_BLACK = 8
 _FEWEST_MATCHES = 8
 _HOPELESS, _GOOD_ENOUGH = 0.25, 0.7
 _BAND = 1.2, 4.5
@@ -60,9 +61,8 @@ class Registration:
 
 def view_of(pixels: Array, findings: OcclusalFindings, frame: Array) -> View:
     to_view, picture = np.linalg.inv(frame), look(pixels, frame, SIDE)
-    height, width = pixels.shape[:2]
-    whole = filled([np.array([[0, 0], [width, 0], [width, height], [0, height]])], to_view, SIDE)
-    seen = cv2.erode(whole.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0
+    # Beyond the photograph is black, and so are the corners of one that an editor has turned.
+    seen = cv2.erode(np.ascontiguousarray(picture[..., 0]), np.ones((5, 5), np.uint8)) > _BLACK
     teeth = [tooth.outline for tooth in findings.teeth]
     arch = cv2.convexHull(np.array([centroid(outline) for outline in teeth], np.float32))[:, 0]
     rugae = filled([] if findings.rugae is None else [findings.rugae], to_view, SIDE, _GUM)

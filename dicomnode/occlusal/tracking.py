@@ -32,6 +32,13 @@ class Track:
     radians: float
     likeness: float
     """0 where the crown has changed too much, so that only its outline could be followed."""
+    travel: float
+    """The shift, in widths of this crown."""
+
+    @property
+    def merit(self) -> float:
+        """Neighbours look alike, so a track that goes far or changes a number has to match better."""
+        return self.likeness - 0.15 * self.travel - 0.1 * (self.earlier.fdi != self.later.fdi)
 
 
 class Tracker:
@@ -44,7 +51,7 @@ class Tracker:
         earlier, later = self.before.findings.teeth, self.after.findings.teeth
         namesakes = [(one, other) for one in earlier for other in later if one.fdi == other.fdi]
         found = [track for pair in namesakes if (track := self._by_looks(*pair))]
-        sure = [track for track in found if track.likeness > _SURELY_ALIKE]
+        sure = [track for track in found if track.merit > _SURELY_ALIKE and track.travel < 0.5]
         near = [pair for pair in _unclaimed(product(earlier, later), sure) if self._could_be_renumbered(*pair)]
         renumbered = [track for pair in near if (track := self._by_looks(*pair)) and track.likeness > _SURELY_ALIKE]
         found = _one_each(found + renumbered)
@@ -59,7 +66,7 @@ class Tracker:
     def _could_be_renumbered(self, earlier: Tooth, later: Tooth) -> bool:
         outline = self.before.outline(earlier)
         distance = np.hypot(*centroid(outline) - centroid(self.outline_after(later)))
-        return earlier.fdi != later.fdi and distance < np.ptp(outline, axis=0).mean()
+        return earlier.fdi != later.fdi and distance < _width(outline)
 
     def _by_looks(self, earlier: Tooth, later: Tooth) -> Track | None:
         crown = filled([self.before.outline(earlier)], np.eye(3), SIDE, 1) & self.before.seen
@@ -95,8 +102,10 @@ class Tracker:
         def turned(radians: float) -> Track | None:
             to_first = translation(*start) @ rotation(-radians) @ translation(-half, -half)
             template, inside = (warp(part, to_first, (2 * half, 2 * half)) for part in (first, mask))
-            peak = best_match(template, scene, inside)
-            return Track(earlier, later, start, guess + peak.place - _REACH, radians, peak.score) if peak else None
+            if (peak := best_match(template, scene, inside)) is None:
+                return None
+            end = guess + peak.place - _REACH
+            return Track(earlier, later, start, end, radians, peak.score, np.hypot(*end - start) / _width(outline))
 
         best: Track | None = None
         for offsets in _TURNS:
@@ -108,10 +117,14 @@ class Tracker:
         return best
 
 
+def _width(outline: Array) -> float:
+    return float(np.ptp(outline, axis=0).mean())
+
+
 def _one_each(tracks: list[Track]) -> list[Track]:
-    """The best tracks that share no tooth. One that changes a number has to be clearly better."""
+    """The best tracks that share no tooth."""
     kept: list[Track] = []
-    for track in sorted(tracks, key=lambda track: 0.1 * (track.earlier.fdi != track.later.fdi) - track.likeness):
+    for track in sorted(tracks, key=lambda track: -track.merit):
         if _unclaimed([(track.earlier, track.later)], kept):
             kept.append(track)
     return kept

@@ -64,6 +64,12 @@ def test_a_picture_without_an_arch_is_refused(analyse, pixels):
         analyse(pixels)
 
 
+@pytest.mark.parametrize("part", [np.s_[:, :400], np.s_[:270]], ids=["one side", "the front"])
+def test_a_part_of_an_arch_is_refused(analyse, mouth, part):
+    with pytest.raises(RefusedError):
+        analyse(mouth.pixels[part])
+
+
 @pytest.fixture(scope="module")
 def held_back():
     return read_photographs(needs_shared("data/photo"), bundled_path("occlusal") / "labels", "validation", 0.07)

@@ -47,14 +47,14 @@ def test_shifts_and_turns_are_recovered_and_the_other_teeth_stay(compare, mouth)
     moved = {23: (20, -14, 0), 12: (0, 0, 20), 25: (-14, 16, -10)}
     comparison = compare(later(moved), spacing_mm=0.1)
     assert {tooth.fdi for tooth in comparison.teeth if tooth.moved} == set(moved)
-    between_molars = np.hypot(*centroid(mouth.teeth[16]) - centroid(mouth.teeth[26]))
-    assert "first molars" in comparison.reference_width
+    between_premolars = np.hypot(*centroid(mouth.teeth[15]) - centroid(mouth.teeth[25]))
+    assert "second premolars" in comparison.reference_width
     for tooth in comparison.teeth:
         *shift, degrees = moved.get(tooth.fdi, (0, 0, 0))
         assert tooth.end - tooth.start == pytest.approx(shift, abs=3)
         assert tooth.rotation_degrees == pytest.approx(degrees, abs=2.5)
         assert tooth.shift_mm == pytest.approx(0.1 * np.hypot(*shift), abs=0.3)
-        assert tooth.shift_percent == pytest.approx(100 * np.hypot(*shift) / between_molars, abs=0.7)
+        assert tooth.shift_percent == pytest.approx(100 * np.hypot(*shift) / between_premolars, abs=0.7)
         assert centroid(tooth.outline_after) == pytest.approx(tooth.end, abs=5)
 
 

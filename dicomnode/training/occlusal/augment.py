@@ -22,15 +22,15 @@ def bent_view(frame: Array, side: int, bend: float, random: np.random.Generator)
 
 
 def pixels_at(pixels: Array, places: Array, backdrop: Array) -> Array:
-    return cv2.remap(pixels, places - 0.5, None, cv2.INTER_LINEAR, backdrop, cv2.BORDER_TRANSPARENT)  # type: ignore[call-overload,no-any-return]
+    return cv2.remap(pixels, places - 0.5, None, cv2.INTER_LINEAR, backdrop, cv2.BORDER_TRANSPARENT)
 
 
 def labels_at(labels: Array, places: Array) -> Array:
-    return cv2.remap(labels, places * LABEL_ZOOM - 0.5, None, cv2.INTER_NEAREST)  # type: ignore[call-overload,no-any-return]
+    return cv2.remap(labels, places * LABEL_ZOOM - 0.5, None, cv2.INTER_NEAREST)
 
 
 def plain_backdrop(side: int, random: np.random.Generator) -> Array:
-    colour = random.choice([(0, 0, 0), (255, 255, 255), random.integers(256, size=3)], p=[0.6, 0.1, 0.3])
+    colour = random.choice(np.array([(0, 0, 0), (255, 255, 255), random.integers(256, size=3)]), p=[0.6, 0.1, 0.3])
     return np.full((side, side, 3), colour, np.uint8)
 
 
@@ -51,7 +51,7 @@ def clutter(side: int, random: np.random.Generator) -> Array:
             cv2.fillPoly(picture, [cv2.boxPoints(box).astype(np.int32)], colour(), cv2.LINE_AA)
     grain = sum(smooth_field(random, (n, n), (side, side)) * random.exponential(7) for n in (4, 16, 64))
     blurred = cv2.GaussianBlur(picture, (0, 0), random.uniform(0.4, 2))
-    return np.clip(blurred + np.asarray(grain)[..., None], 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(blurred + np.asarray(grain)[..., None], 0, 255), np.uint8)
 
 
 def as_another_camera(picture: Array, random: np.random.Generator) -> Array:
@@ -59,7 +59,7 @@ def as_another_camera(picture: Array, random: np.random.Generator) -> Array:
     side = len(picture)
     gamma = np.exp(random.normal(-0.05, 0.25) + random.normal(0, 0.07, 3))
     curves = 255 * np.linspace(0, 1, 256)[:, None] ** gamma
-    colours = cv2.LUT(picture, curves[None].astype(np.float32))
+    colours: Array = cv2.LUT(picture, curves[None].astype(np.float32))
     saturation = np.exp(random.normal(-0.05, 0.3))
     mixing = saturation * np.eye(3) + (1 - saturation) / 3 + random.normal(0, 0.04, (3, 3))
     colours = cv2.transform(colours, mixing * np.exp(random.normal(0.03, 0.2)))

@@ -34,7 +34,7 @@ def prepare(photograph: Photograph, arch_pixels: int) -> Example:
     to_small = np.linalg.inv(to_whole)
     teeth = {number: transform(to_small, outline) for number, outline in photograph.teeth.items()}
     rugae = {} if photograph.rugae is None else {RUGAE_LABEL: transform(to_small, photograph.rugae)}
-    labels = np.zeros(np.multiply(pixels.shape[:2], LABEL_ZOOM), np.uint8)
+    labels: Array = np.zeros(np.multiply(pixels.shape[:2], LABEL_ZOOM), np.uint8)
     for label, outline in (rugae | teeth).items():
         window, inside = rasterise_patch(outline * LABEL_ZOOM, (labels.shape[1], labels.shape[0]))
         labels[window][inside > 0] = label

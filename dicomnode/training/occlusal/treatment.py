@@ -38,7 +38,9 @@ def with_extractions(example: Example, random: np.random.Generator) -> Example:
     middle = np.vstack(list(example.teeth.values())).mean(0)
     inward = np.round(0.5 * (middle - centroid(example.teeth[pulled[0]]))).astype(int)
     texture = np.roll((example.pixels - colours) * gum[..., None], -inward[::-1], (0, 1))
-    cover = cv2.blur((cv2.dilate(gone.astype(np.uint8), np.ones((7, 7), np.uint8)) & ~kept).astype(np.float32), (3, 3))
+    cover = cv2.blur(
+        ((cv2.dilate(gone.astype(np.uint8), np.ones((7, 7), np.uint8)) > 0) & ~kept).astype(np.float32), (3, 3)
+    )
     pixels = example.pixels + cover[..., None] * (colours + 0.7 * texture - example.pixels)
     return replace(
         example,
@@ -59,10 +61,11 @@ def with_space_closed(example: Example, premolar: int) -> Example:
     to_midline = (np.vstack(list(example.teeth.values())).mean(0) - centre) @ across
 
     def pull(points: Array) -> Array:
-        # A clean cut at the row of teeth, which widens into a squeeze and dies out towards the midline.
-        inward = np.clip(((points - centre) @ across / to_midline - 0.3) / 0.7, 0, 1)
-        past = np.clip(((points - centre) @ backward - along.min() - 1) / (2 + 4 * np.ptp(along) * inward), 0, 1)
-        return (past * (1 - inward))[..., None] * backward * 0.92 * np.ptp(along)
+        # A cut only at the row of teeth: a seam through cheek or palate would give the answer away.
+        aside = (points - centre) @ across / to_midline
+        inward, squeeze = np.clip((aside - 0.3) / 0.7, 0, 1), np.clip(np.abs(aside) - 0.18, 0, 0.6)
+        past = np.clip(((points - centre) @ backward - along.min() - 1) / (2 + 7 * np.ptp(along) * squeeze), 0, 1)
+        return np.asarray((past * (1 - inward))[..., None] * backward * 0.92 * np.ptp(along))
 
     height, width = example.pixels.shape[:2]
     grid = cell_centres(max(height, width), 1)[:height, :width]
