@@ -120,7 +120,8 @@ class Benchmark:
 
     def _inputs(self):
         for form in COMPRESSED:
-            yield f"Panoramic, {form}", pydicom.dcmread((EXACT | LOSSY)[form](self.pixels[0], self.folder / "form"))
+            name = "deflate, the sender's compressing included" if form == "deflate" else form
+            yield f"Panoramic, {name}", pydicom.dcmread((EXACT | LOSSY)[form](self.pixels[0], self.folder / "form"))
         for width in (1400, 5600, 8944):
             yield "Panoramic, uncompressed", radiograph(real_panoramic(0, (width, width // 2)))
         for width in (1200, 3000, 6000, 7752):

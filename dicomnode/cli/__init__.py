@@ -1,5 +1,6 @@
 """The command line. Its modules parse arguments, and import what does the work only once a command runs."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -29,6 +30,8 @@ def _program(
 
 
 def main() -> None:
+    # Looking for plugins reads every installed package's metadata, and none is used.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
         app(prog_name="dicomnode")
     except DicomnodeError as error:
