@@ -1,7 +1,7 @@
 """For a peer that takes a result's class but not its compression."""
 
 from pydicom import Dataset
-from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels import get_decoder
 from pydicom.uid import ExplicitVRLittleEndian
 
 from dicomnode.reports.seg_frames import pack_frames, trimmed

@@ -49,6 +49,10 @@ def hospital(tmp_path_factory):
             yield orthanc, viewer
 
 
+def filled(outlines, size):
+    return np.max([rasterise(outline, size) for outline in outlines], axis=0)
+
+
 def on_screen(pixels, viewer, screenshot):
     """An image as the viewport places it."""
     to_image = np.linalg.inv(viewer.to_screen())
@@ -69,22 +73,19 @@ def test_results_open_in_ohif_and_lie_on_the_teeth(hospital, name):
 
     viewer.open_study(source)
     plain = viewer.wait_for_picture(f"{name}-source", lambda pixels: pixels.mean() > 20)
-    truth = np.max([rasterise(outline, size) for outline in outlines], axis=0)
-    teeth = on_screen(truth, viewer, plain) > 0
+    teeth = on_screen(filled(outlines, size), viewer, plain) > 0
     near_teeth = cv2.dilate(teeth.astype(np.uint8), np.ones((13, 13), np.uint8)) > 0
 
-    def colour_lies_on_the_teeth(pixels):
-        coloured = np.abs(pixels - plain).max(-1) > 10
-        return coloured[teeth].mean() > 0.75 and near_teeth[coloured].mean() > 0.9
+    def on_the_teeth(marked):
+        return marked[teeth].mean() > 0.75 and near_teeth[marked].mean() > 0.9
 
     viewer.open_series(results["SEG"])
     viewer.page.get_by_role("button", name="Yes").click()
-    viewer.wait_for_picture(f"{name}-seg", colour_lies_on_the_teeth)
+    viewer.wait_for_picture(f"{name}-seg", lambda pixels: on_the_teeth(np.abs(pixels - plain).max(-1) > 10))
 
     viewer.open_series(results["SR"])
     viewer.wait_for_picture(f"{name}-sr", lambda pixels: pixels.mean() > 20 and len(viewer.annotations()) > 10)
-    points = np.vstack(viewer.annotations()).astype(int)
-    assert near_teeth[points[:, 1], points[:, 0]].mean() > 0.9
+    assert on_the_teeth(filled(map(np.array, viewer.annotations()), plain.shape[1::-1]) > 0)
 
     def overlay_is_shown(pixels):
         overlay = cv2.GaussianBlur(results["OT"].pixel_array, (3, 3), 0)
