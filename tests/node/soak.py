@@ -6,8 +6,12 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import psutil
+from pydicom import uid
+from pynetdicom import build_context
 
 from dicomnode.errors import DicomnodeError
 from dicomnode.node.ledger.reading import read_ledger
@@ -36,6 +40,11 @@ class _Tally(Pacs):
 
     def __init__(self):
         super().__init__()
+        # pynetdicom copies every supported context for each association, which would outweigh the node's work.
+        self.ae.supported_contexts = []  # The setter only adds, unless it is given nothing.
+        self.ae.supported_contexts = [
+            build_context(name) for name in (uid.SegmentationStorage, uid.ComprehensiveSRStorage)
+        ]
         self.uids, self.filed, self.count = defaultdict(set), defaultdict(set), 0
 
     def store(self, event):
@@ -53,6 +62,12 @@ class _Tally(Pacs):
                 raise TimeoutError(f"Results for {len(self.uids) // 2} of {count} images arrived.")
 
 
+# pynetdicom's threads wake every millisecond. With dozens of associations, that would leave the node no CPU.
+_DROWSY = SimpleNamespace(sleep=lambda seconds: time.sleep(max(seconds, 0.02)))
+
+
+@patch("pynetdicom.association.time", _DROWSY)
+@patch("pynetdicom.dul.time", _DROWSY)
 def run(folder, images, senders, faults, calm, seed=0):
     """`faults` are spread over the first `images`. Memory is watched over `calm` more."""
     chance, expected, megabytes = random.Random(seed), {}, []

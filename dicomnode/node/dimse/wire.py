@@ -1,16 +1,20 @@
 """pynetdicom's transport, made bounded and quick.
 
 As it comes, it reads 4 KB at a time, believes any PDU length, waits for ever on half a PDU, holds whole
-objects in memory, and passes every PDU through a queue and a state machine. Negotiation, the state machine and
+objects in memory, and wakes two threads every millisecond for each association. Negotiation, the state machine and
 the services stay pynetdicom's. This module alone leans on its private parts, of major version 3.
 """
 
+import queue
+import select
 import socket
+import ssl
 import struct
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Protocol
 
 from pydicom import Dataset
@@ -36,6 +40,7 @@ MAX_WAITING_MESSAGES = 10_000
 MAX_UNANSWERED_STORES = 8
 CONNECT_SECONDS = 10
 
+_SHORTEST_NAP_SECONDS, _LONGEST_NAP_SECONDS = 0.001, 0.05
 _COMMAND, _LAST = 1, 2
 _P_DATA_HEAD = struct.Struct(">BxLLB")
 
@@ -138,9 +143,30 @@ class _Socket(AssociationSocket):
         super().__init__(assoc, **arguments)
         self._in_use = threading.Lock()  # A TLS socket must not be read and written at once.
         self.broken = False
+        self._active_at = time.monotonic()
         assoc.dul.daemon = True
+        assoc.dul._run_loop_delay = 0.0001  # `ready` does the waiting.
         if self.socket:
             self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    @property
+    def nap(self) -> float:
+        """How long a reactor may wait for its own kind of news before it looks for others: longer in a silence."""
+        return min(max((time.monotonic() - self._active_at) / 10, _SHORTEST_NAP_SECONDS), _LONGEST_NAP_SECONDS)
+
+    @property
+    def ready(self) -> bool:
+        connection = self.socket
+        if not connection or not self._is_connected:
+            return False
+        if isinstance(connection, ssl.SSLSocket) and connection.pending():
+            return True
+        watcher = select.poll()
+        try:
+            watcher.register(connection, select.POLLIN)
+        except ValueError:  # It is closed, which reading will show.
+            return True
+        return bool(watcher.poll(self.nap * 1000 if self.event_queue.empty() else 0))
 
     def recv(self, nr_bytes: int) -> bytearray:
         if nr_bytes > MAX_PDU_BYTES or not (connection := self.socket):
@@ -154,6 +180,7 @@ class _Socket(AssociationSocket):
                 if not (count := connection.recv_into(view[filled:])):
                     return buffer[:filled]
                 filled += count
+        self._active_at = time.monotonic()
         return buffer
 
     def send(self, bytestream: bytes) -> None:
@@ -162,6 +189,7 @@ class _Socket(AssociationSocket):
                 if connection := self.socket:
                     connection.settimeout(self.assoc.network_timeout)
                     connection.sendall(bytestream)
+                    self._active_at = time.monotonic()
                     # A peer with Nagle's algorithm on would wait 40 ms, mid-answer, for a delayed acknowledgement.
                     if hasattr(socket, "TCP_QUICKACK"):
                         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
@@ -176,8 +204,20 @@ class _Messages(DIMSEServiceProvider):
     _message_bytes = 0
 
     def get_msg(self, block: bool = False) -> Any:
-        # A requestor's reactor polls the same queue as its caller, and on a busy machine takes the caller's answer.
-        return super().get_msg(block) if block or self.assoc.is_acceptor else (None, None)
+        """Only the association's reactor asks without blocking, once on each of its rounds."""
+        assoc, transport = self.assoc, self.dul.socket
+        if block or not isinstance(transport, _Socket):
+            return super().get_msg(block)
+        if assoc.is_acceptor:
+            with suppress(queue.Empty):
+                return self.msg_queue.get(timeout=transport.nap)
+        else:
+            # A requestor's messages are its caller's answers, which on a busy machine the reactor would take.
+            assoc._is_paused = True
+            time.sleep(transport.nap)
+            assoc._reactor_checkpoint.wait()
+            assoc._is_paused = assoc._kill
+        return None, None
 
     def receive_primitive(self, primitive: P_DATA) -> None:
         self.dul._idle_timer.stop()
