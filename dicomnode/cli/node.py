@@ -15,7 +15,7 @@ commands = typer.Typer()
 Config = Annotated[
     Path, typer.Option("--config", "-c", envvar="DICOMNODE_CONFIG", metavar="FILE", help="The node's TOML file.")
 ]
-Numbers = Annotated[list[int] | None, typer.Argument(metavar="[JOB]...", min=1, max=2**62, show_default=False)]
+Numbers = Annotated[list[int] | None, typer.Argument(metavar="JOB", min=1, max=2**62, show_default=False)]
 AllFailed = Annotated[bool, typer.Option("--all", help="Every failed job.")]
 DEFAULT_CONFIG = Path("dicomnode.toml")
 
@@ -24,6 +24,17 @@ def _settings(path: Path) -> "Settings":
     from dicomnode.config import load_settings
 
     return load_settings(path)
+
+
+def _data_dir(path: Path) -> Path:
+    """Validating every setting would slow `jobs` by a quarter, so it is left for where this key is not found."""
+    import tomllib
+
+    try:
+        named = tomllib.loads(path.read_text("utf-8-sig"))["node"]["data_dir"]
+        return (path.parent / Path(named).expanduser()).absolute()
+    except (OSError, ValueError, KeyError, TypeError):
+        return _settings(path).node.data_dir
 
 
 @commands.command()
@@ -40,7 +51,7 @@ def serve(config: Config = DEFAULT_CONFIG) -> None:
 
 @commands.command()
 def check(
-    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", show_default=False)] = None,
+    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", show_default=False)] = None,
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Test the configuration, disk, peers, weights and device.
@@ -80,7 +91,7 @@ def jobs(
     from dicomnode.node import listing
     from dicomnode.node.ledger.reading import read_ledger
 
-    with read_ledger(_settings(config).node.data_dir) as reader:
+    with read_ledger(_data_dir(config)) as reader:
         chosen = [reader.job(job)] if job else reader.latest(limit, state, accession)
         found = [(each, reader.results_of(each.id)) for each in chosen]
     typer.echo(listing.as_json(found) if as_json else listing.as_text(found, bool(accession or state or job)))

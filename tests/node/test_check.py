@@ -57,7 +57,7 @@ def test_serve_ends_with_the_reason_when_no_worker_can_start(tmp_path, pacs):
 
 
 def test_jobs_imports_nothing_heavy(tmp_path, pacs):
-    node = Node(tmp_path, [peer(pacs)])
+    node = Node(tmp_path, [peer(pacs)], node={"data_dir": "data"})
     with pytest.raises(DicomnodeError, match="once `dicomnode serve` has run"):
         raise node.run("jobs").exception
     node.data.mkdir()
@@ -67,4 +67,4 @@ def test_jobs_imports_nothing_heavy(tmp_path, pacs):
     assert result.stdout == "No job matches.\n"
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "sqlite3" in imported
-    assert not imported & {"torch", "numpy", "pydicom", "sqlite_utils", "rich"}
+    assert not imported & {"torch", "numpy", "pydicom", "dicomnode.config", "sqlite_utils", "rich"}
