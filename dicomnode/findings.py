@@ -90,7 +90,7 @@ class LevelLine:
 @dataclass(frozen=True)
 class Summary:
     stage: int | None
-    """0 to 3, where 3 reads "III/IV". None where too few teeth could be measured, or there are none."""
+    """0 to 3, where 3 reads "III/IV". None in a mixed dentition, and where too few teeth could be measured."""
     extent: Literal["localised", "generalised", "molar-incisor"] | None
     grade: Literal["A", "B", "C"] | None
     worst_teeth: tuple[int, ...]

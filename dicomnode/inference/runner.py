@@ -19,7 +19,7 @@ from dicomnode.inference.network import Design, PyramidNet, standardise
 log = logging.getLogger(__name__)
 
 # A CPU is fastest on a batch whose features stay in its cache, and a GPU on all at once.
-_BATCH_PIXELS = {"cpu": 200_000, "cuda": 8_000_000}
+_BATCH_PIXELS = {"cpu": 520_000, "cuda": 8_000_000}
 
 
 class Runner:

@@ -20,6 +20,7 @@ _LEAST_FIT = 0.45
 _FEWEST_TO_JUDGE = 6
 # In a child, a tooth that may well be primary goes without a number rather than with a permanent one.
 _MAYBE_PRIMARY = 0.25
+_FIRST_TO_ERUPT = (1, 2, 6)
 
 
 @dataclass(frozen=True)
@@ -33,26 +34,34 @@ class Dentition:
 
 
 def settle(sightings: list[Sighting], model: ShapeModel) -> Dentition:
-    sure = [sighting.reading.pose for sighting in sightings if sighting.present > 0.5]
+    evidence = [sighting.evidence() for sighting in sightings]
+    sure = [seen for seen in evidence if seen.present > 0.5]
     if not sure:
         return Dentition([])
-    evidence = [sighting.evidence() for sighting in sightings]
-    frame = Frame.around(sure)
+    frame = Frame.around([seen.pose for seen in sure if seen.whole > 0.5] or [seen.pose for seen in sure])
     numbered = number_together(evidence, model, frame)
     fit, count = _shape_fit(numbered, evidence)
     if fit < _LEAST_FIT and count >= _FEWEST_TO_JUDGE:
         raise RefusedError(f"What looks like teeth does not form a dentition (shape model fit {fit:.2f}).")
-    mixed = sum(sighting.primary > 0.5 and sighting.present > 0.5 for sighting in sightings) >= 3
+    mixed = _is_mixed([(s, found.number) for s, found in zip(sightings, numbered, strict=True) if found.number])
     teeth, unnumbered = [], []
     for sighting, seen, found in zip(sightings, evidence, numbered, strict=True):
         doubtful = mixed and found.number in fdi.PERMANENT and sighting.primary > _MAYBE_PRIMARY
         if found.number and found.confidence >= _LEAST_CONFIDENCE and not doubtful:
-            teeth.append(NumberedTooth(found.number, _kind(sighting), found.confidence, sighting.reading))
+            growing = mixed and found.number % 10 not in _FIRST_TO_ERUPT
+            teeth.append(NumberedTooth(found.number, _kind(sighting), found.confidence, sighting.reading, growing))
         elif seen.present > 0.7:
             unnumbered.append(seen)
     undecided = frozenset(NUMBERS[index] for seen in unnumbered for index in np.flatnonzero(seen.numbers > 0.1))
     teeth.sort(key=lambda tooth: tooth.number)
     return Dentition(repair(teeth, model, frame), round(fit, 2), mixed, undecided, _notes(unnumbered))
+
+
+def _is_mixed(numbered: list[tuple[Sighting, int]]) -> bool:
+    """An adult may keep a primary tooth or two, but not with several teeth still to come."""
+    primary = sum(fdi.is_primary(number) for _, number in numbered)
+    to_come = sum(_kind(sighting) == "unerupted" and number % 10 < 8 for sighting, number in numbered)
+    return primary > 0 and primary + to_come >= 4
 
 
 def _kind(sighting: Sighting) -> ToothKind:
@@ -69,11 +78,15 @@ def _kind(sighting: Sighting) -> ToothKind:
 
 def _notes(unnumbered: list[Evidence]) -> tuple[str, ...]:
     near = sorted({NUMBERS[seen.numbers.argmax()] for seen in unnumbered})
-    return (f"Left out, with no sure number: what may be a tooth near {', '.join(map(str, near))}.",) if near else ()
+    return (
+        (f"Left out, with no sure number: what may be a tooth or an implant near {', '.join(map(str, near))}.",)
+        if near
+        else ()
+    )
 
 
 def _shape_fit(numbered: list[Numbered], evidence: list[Evidence]) -> tuple[float, float]:
     """The share of what looks like whole teeth that takes a number at an expected pose, and how many those are."""
-    weights = np.array([tooth.present * (1.01 - tooth.irregular) for tooth in evidence])
+    weights = np.array([tooth.present * (tooth.whole + 0.01) for tooth in evidence])
     fits = [(tooth.number is not None) / (1 + (tooth.misfit / 15) ** 2) for tooth in numbered]
     return float(weights @ fits / weights.sum()), float(weights.sum())

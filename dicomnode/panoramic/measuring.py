@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -18,7 +19,7 @@ _VAGUEST_APEX = 0.13
 _VAGUEST_CEJ = 0.11
 _DEEPEST_OVERLAP = 0.09
 # Deep loss is read less exactly, and must not be dropped for that.
-_LARGEST_ERROR, _LARGEST_ERROR_SHARE = 4.0, 0.15
+_LARGEST_ERROR, _LARGEST_ERROR_SHARE = 3.6, 0.12
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,13 @@ class NumberedTooth:
     kind: ToothKind
     confidence: float
     reading: ToothReading
+    growing: bool = False
 
     @property
     def has_root_in_bone(self) -> bool:
         return self.kind not in _UNSTAGED and not fdi.is_primary(self.number)
 
-    @property
+    @cached_property
     def root_length(self) -> float:
         points = self.reading.points
         return float(np.linalg.norm(points[4] - points[:2], axis=1).mean())
@@ -44,7 +46,7 @@ def measure_tooth(
     reading, pose = tooth.reading, tooth.reading.pose
     axis = pose.centre + np.outer([-1, 1], pose.reach)
     found = Tooth(tooth.number, tooth.kind, reading.outline, round(tooth.confidence, 2), axis)
-    if reason := _whole_tooth_obstacle(tooth, film_size):
+    if reason := _whole_tooth_obstacle(tooth, mouth, film_size):
         return replace(found, not_measurable=reason)
     # A crop has the crown up, which turns an upper tooth's left to the film's right.
     mesial = int(fdi.is_right(tooth.number) != fdi.is_upper(tooth.number))
@@ -53,7 +55,8 @@ def measure_tooth(
     for name, side in (("mesial", mesial), ("distal", 1 - mesial)):
         cej, bone, apex = reading.points[[side, side + 2, 4]]
         site = measure_site(cej, bone, apex, healthy, float(reading.errors[side]))
-        if reason := _site_obstacle(tooth, side, site, mouth):
+        erupting = _erupting_neighbour(tooth, name, mouth)
+        if reason := erupting or _site_obstacle(tooth, side, site, mouth):
             reasons.append(f"{name}: {reason}")
         else:
             sites[name] = site
@@ -68,11 +71,15 @@ def measure_tooth(
     )
 
 
-def _whole_tooth_obstacle(tooth: NumberedTooth, film_size: tuple[int, int]) -> str | None:
+def _whole_tooth_obstacle(
+    tooth: NumberedTooth, mouth: Sequence[NumberedTooth], film_size: tuple[int, int]
+) -> str | None:
     if fdi.is_primary(tooth.number):
         return "a primary tooth is not staged"
     if tooth.kind in _UNSTAGED:
         return _UNSTAGED[tooth.kind]
+    if tooth.growing:
+        return "the root is still forming"
     if tooth.confidence < _SURE_NUMBER:
         return "the tooth's number is uncertain"
     apex, margin = tooth.reading.points[4], 0.03 * tooth.root_length
@@ -83,9 +90,18 @@ def _whole_tooth_obstacle(tooth: NumberedTooth, film_size: tuple[int, int]) -> s
     return None
 
 
+def _erupting_neighbour(tooth: NumberedTooth, side: str, mouth: Sequence[NumberedTooth]) -> str | None:
+    """In a child, the follicle of the next tooth looks like lost bone."""
+    beside = tooth.number + (1 if side == "distal" else -1)
+    if any(other.growing and other.number == beside for other in mouth):
+        return "beside an erupting tooth"
+    return None
+
+
 def _site_obstacle(tooth: NumberedTooth, side: int, site: Site, mouth: Sequence[NumberedTooth]) -> str | None:
+    slot = fdi.slot(tooth.number)
     for other in mouth:
-        if other is not tooth and abs(fdi.slot(other.number) - fdi.slot(tooth.number)) <= 2:
+        if other is not tooth and abs(fdi.slot(other.number) - slot) <= 2:
             depth = cv2.pointPolygonTest(other.reading.outline.astype(np.float32), site.bone.tolist(), True)
             if depth > _DEEPEST_OVERLAP * tooth.root_length:
                 return f"overlapped by {other.number}"

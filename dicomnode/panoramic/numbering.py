@@ -16,13 +16,16 @@ from dicomnode.panoramic.shape_model import POSE, Frame, ShapeModel
 
 NUMBERS = fdi.PERMANENT + fdi.PRIMARY
 _BEAM = 24
-_MOST_CHOICES = 4
-_SHAPE_WEIGHT = 0.6
+_MOST_CHOICES = 5
+_SHAPE_WEIGHT = 0.4
 # Student's t, since real teeth tip and drift further than a normal distribution allows.
 _DEGREES_OF_FREEDOM = 6
 # The log density of a pose that is neither evidence for a number nor against it.
-_NEUTRAL_DENSITY = 4.0
-_WORST_EVIDENCE = -9.0
+_NEUTRAL_DENSITY = 5.0
+_WORST_EVIDENCE = -7.0
+# How much more each pose parameter varies than in a whole tooth. An implant keeps little but its place along the jaw.
+_STUNTED_VARIANCE = np.array([3, 20, 3, 20, 20])
+_IMPLANT_VARIANCE = np.array([12, 150, 15, 200, 200])
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,13 @@ class Evidence:
     present: float
     numbers: Array
     """The probability of each of NUMBERS."""
-    irregular: float
-    """The probability of an implant, remnant or germ, whose pose says less."""
+    stunted: float = 0.0
+    """The probability of a remnant or a germ."""
+    implant: float = 0.0
+
+    @property
+    def whole(self) -> float:
+        return 1 - self.stunted - self.implant
 
 
 @dataclass(frozen=True)
@@ -58,13 +66,14 @@ def number_together(evidence: list[Evidence], model: ShapeModel, frame: Frame) -
         options = scores[:, None] + prior + _SHAPE_WEIGHT * np.column_stack([u.evidence for u in updates])
         options[:, 1:][(chosen[:, :, None] == choices[1:]).any(1)] = -np.inf
         best = np.argsort(-options, axis=None)[:_BEAM]
-        best = best[options.flat[best] > options.max() - 14]
+        best = best[options.flat[best] > options.max() - 10]
         parents, picks = np.unravel_index(best, options.shape)
         scores, chosen, misfits = options.flat[best], chosen[parents], misfits[parents]
         chosen[:, index] = choices[picks]
-        misfits[:, index] = [updates[pick].misfit[parent] for parent, pick in zip(parents, picks, strict=True)]
-        states = [updates[pick].applied(parent) for parent, pick in zip(parents, picks, strict=True)]
-        means, covariances = (np.array(part) for part in zip(*states, strict=True))
+        means, covariances = means[parents], covariances[parents]
+        for pick in np.unique(picks):
+            updates[pick].apply(parents[picks == pick], picks == pick, means, covariances)
+            misfits[picks == pick, index] = updates[pick].misfit[parents[picks == pick]]
     confidences = softmax(scores) @ (chosen == chosen[0])
     return [
         Numbered(NUMBERS[choice] if choice >= 0 else None, float(confidence), float(misfit))
@@ -78,13 +87,14 @@ class _Update:
     def __init__(
         self, tooth: Evidence, choice: int, model: ShapeModel, frame: Frame, means: Array, covariances: Array
     ) -> None:
-        self.means, self.covariances = means, covariances
         self.in_model = 0 <= choice < len(fdi.PERMANENT)
         self.evidence = self.misfit = np.zeros(len(means))
         if not self.in_model:
             return
         loadings = model.loadings[choice, :POSE]
-        noise = model.noise[choice, :POSE] * (1.5 + tooth.irregular * np.array([3, 20, 3, 20, 20]))
+        noise = model.noise[choice, :POSE] * (
+            1.5 + tooth.stunted * _STUNTED_VARIANCE + tooth.implant * _IMPLANT_VARIANCE
+        )
         self.surprise = frame.describe(tooth.pose, choice) - model.mean[choice, :POSE] - means @ loadings.T
         self.cross = covariances @ loadings.T
         self.spread = loadings @ self.cross + np.diag(noise)
@@ -96,11 +106,12 @@ class _Update:
             _NEUTRAL_DENSITY - tail + 0.3 * (sharpness[choice] - sharpness.mean()), _WORST_EVIDENCE
         )
 
-    def applied(self, hypothesis: int) -> tuple[Array, Array]:
-        mean, covariance = self.means[hypothesis], self.covariances[hypothesis]
+    def apply(self, parents: Array, children: Array, means: Array, covariances: Array) -> None:
+        """Update the `children` rows, which are copies of the hypotheses at `parents`."""
         if not self.in_model:
-            return mean, covariance
+            return
         # An outlier moves the model less.
-        trust = min((_DEGREES_OF_FREEDOM + POSE) / (_DEGREES_OF_FREEDOM + self.misfit[hypothesis]), 1.0)
-        gain = trust * np.linalg.solve(self.spread[hypothesis], self.cross[hypothesis].T).T
-        return mean + gain @ self.surprise[hypothesis], covariance - gain @ self.cross[hypothesis].T
+        trust = np.minimum((_DEGREES_OF_FREEDOM + POSE) / (_DEGREES_OF_FREEDOM + self.misfit[parents]), 1.0)
+        gain = trust[:, None, None] * self.cross[parents] @ np.linalg.inv(self.spread[parents])
+        means[children] += (gain @ self.surprise[parents, :, None])[..., 0]
+        covariances[children] -= gain @ self.cross[parents].mT

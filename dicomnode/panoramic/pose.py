@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -19,15 +20,15 @@ class Pose:
     """From the centre to the tip of the root."""
     width: float
 
-    @property
+    @cached_property
     def length(self) -> float:
         return 2 * float(np.hypot(*self.reach))
 
-    @property
+    @cached_property
     def along(self) -> Array:
         return 2 * self.reach / self.length
 
-    @property
+    @cached_property
     def across(self) -> Array:
         """To the right, when the tooth is turned so that its root points down."""
         x, y = self.along

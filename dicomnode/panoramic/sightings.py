@@ -1,6 +1,7 @@
 """Possible teeth, each as both networks see it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, logit
@@ -19,8 +20,9 @@ _SLOTS = [fdi.slot(number) for number in NUMBERS]
 _TYPES = [number % 10 - 1 + 8 * (not fdi.is_upper(number)) for number in fdi.PERMANENT]
 _IS_PRIMARY = np.array([fdi.is_primary(number) for number in NUMBERS])
 _PRIMARY = KINDS.index("primary")
-_IRREGULAR = [KINDS.index(kind) for kind in ("implant", "root", "unerupted")]
-_TYPE_WEIGHT = 0.4
+_IMPLANT = KINDS.index("implant")
+_STUNTED = [KINDS.index("root"), KINDS.index("unerupted")]
+_TYPE_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,24 +30,25 @@ class Sighting:
     candidate: Candidate
     reading: ToothReading
 
-    @property
+    @cached_property
     def kinds(self) -> Array:
         return np.asarray((self.candidate.kinds + self.reading.kinds) / 2)
 
-    @property
+    @cached_property
     def primary(self) -> float:
         return float(self.kinds[_PRIMARY])
 
-    @property
+    @cached_property
     def present(self) -> float:
         peak, present = np.clip([self.candidate.peak, self.reading.present], 0.01, 0.99)
         return float(expit(2.0 * (logit(peak) - logit(0.36)) + 0.4 * logit(present)))
 
     def evidence(self) -> Evidence:
-        regular = 1 - self.kinds[_PRIMARY] - self.kinds[KINDS.index("implant")]
+        regular = 1 - self.kinds[_PRIMARY] - self.kinds[_IMPLANT]
         slots = (self.candidate.slots + 1e-4) * (self.reading.types[_TYPES] + 0.02) ** (_TYPE_WEIGHT * regular)
         numbers = slots[_SLOTS] * np.where(_IS_PRIMARY, self.primary, 1 - self.primary)
-        return Evidence(self.reading.pose, self.present, numbers / numbers.sum(), float(self.kinds[_IRREGULAR].sum()))
+        stunted, implant = float(self.kinds[_STUNTED].sum()), float(self.kinds[_IMPLANT])
+        return Evidence(self.reading.pose, self.present, numbers / numbers.sum(), stunted, implant)
 
 
 def sight_teeth(film: Array, candidates: list[Candidate], network: Runner) -> list[Sighting]:

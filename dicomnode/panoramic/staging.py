@@ -61,7 +61,8 @@ def summarise(
     natural = {tooth.fdi for tooth in teeth if tooth.kind != "implant"}
     missing = tuple(sorted(set(fdi.PERMANENT) - natural - set(undecided)))
     worst = _worst_sites(teeth)
-    if len(worst) < 2:
+    # The follicles of erupting teeth look like defects, and roots that are still growing inflate every percentage.
+    if len(worst) < 2 or mixed_dentition:
         return Summary(None, None, None, (), missing, mixed_dentition, rule)
     stages = {number: site_stage(site, rule) for number, site in worst.items()}
     affected = sorted((n for n in worst if stages[n]), key=lambda n: (-stages[n], -worst[n].bone_loss_percent))

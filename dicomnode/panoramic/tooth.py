@@ -97,7 +97,8 @@ def combined(first: ToothReading, second: ToothReading) -> ToothReading:
 
 def overlap(first: ToothReading, second: ToothReading) -> float:
     """The share of the smaller tooth that lies within the other."""
-    if np.linalg.norm(first.pose.centre - second.pose.centre) > 0.5 * max(first.pose.length, second.pose.length):
+    apart, larger = first.pose.centre - second.pose.centre, max(first.pose, second.pose, key=lambda pose: pose.length)
+    if abs(apart @ larger.across) > 0.6 * larger.width or abs(apart @ larger.along) > 0.6 * larger.length:
         return 0.0
     to_second = np.linalg.solve(second.cells_to_film, first.cells_to_film)
     shared = (first.logits > 0) & (warp(second.logits, to_second, _CELLS, border=cv2.BORDER_CONSTANT) > 0)

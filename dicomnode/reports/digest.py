@@ -85,7 +85,7 @@ def stage_headline(findings: PanoramicFindings) -> str:
     if all(tooth.kind == "implant" for tooth in findings.teeth):
         return "No natural teeth found" if findings.teeth else "No teeth found"
     if summary.stage is None:
-        return "No stage: too few teeth could be measured"
+        return f"No stage: {'mixed dentition' if summary.mixed_dentition else 'too few teeth could be measured'}"
     if summary.stage == 0:
         isolated = any(tooth.stage for tooth in findings.teeth)
         return "Stage 0: isolated bone loss only" if isolated else "Stage 0: no definite bone loss"

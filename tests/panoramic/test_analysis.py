@@ -128,6 +128,6 @@ def test_two_real_mouths_are_not_compared(analyse):
 def test_a_childs_primary_molars_get_primary_numbers_and_no_stage(analyse):
     findings = analyse(real("cate6-00003"))
     primary = [tooth for tooth in findings.teeth if fdi.is_primary(tooth.fdi)]
-    assert findings.summary.mixed_dentition
+    assert (findings.summary.mixed_dentition, findings.summary.stage) == (True, None)
     assert len(primary) >= 3
     assert all(tooth.stage is None for tooth in primary)

@@ -32,7 +32,7 @@ def overlap(first, second):
 
 def seen(model, number, chances=None, present=0.99):
     numbers = np.array([(chances or {number: 1}).get(n, 0.0) for n in NUMBERS])
-    return Evidence(FRAME.pose(model.mean[fdi.slot(number)], fdi.slot(number)), present, numbers, 0.0)
+    return Evidence(FRAME.pose(model.mean[fdi.slot(number)], fdi.slot(number)), present, numbers)
 
 
 def test_an_outline_and_its_parameters_give_each_other(model):

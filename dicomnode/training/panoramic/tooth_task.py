@@ -59,13 +59,13 @@ class ToothTask:
         if points[0, 0] > points[1, 0]:
             points = points[designs.MIRRORED_LANDMARKS]
         measured = present and bool(np.isfinite(points).all())
-        if measured and random.random() < 0.35:
+        if measured and random.random() < 0.2:
             picture, outline, points = _move_bone(picture, outline, points, random)
         in_crop = measured and bool(((points > 0) & (points < designs.TOOTH.size)).all())
         mask = rasterise(outline, designs.TOOTH.size).astype(np.float32)
         typed = present and example.numbers_reliable and tooth.kind not in ("implant", "primary")
         return {
-            "picture": as_another_device(picture, random),
+            "picture": as_another_device(picture, random, strength=0.65),
             "mask": cv2.resize(mask, None, fx=1 / _STRIDE, fy=1 / _STRIDE, interpolation=cv2.INTER_AREA),
             "outlined": present and not tooth.sketched,
             "points": np.nan_to_num(points).astype(np.float32),
@@ -128,7 +128,7 @@ def _importance(tooth: ExampleTooth) -> float:
     """Teeth with landmarks come up more often, and the few with deep bone loss most of all."""
     rare = 1.0 if tooth.kind in ("implant", "root", "primary") else 0.0
     if not np.isfinite(tooth.points).all():
-        return 0.55 + rare
+        return 0.45 + rare
     worst = float(_crest_percent(torch.from_numpy(tooth.points[None] * 4)).max())
     return 1 + rare / 2 + float(np.clip((worst - 22) / 10, 0, 1.6))
 
@@ -160,7 +160,7 @@ def _move_bone(
     neck, crest, tip = points[:2, 1].mean(), points[2:4, 1].mean(), points[4, 1]
     if not 0 < neck < crest - 2 < tip - 12 < _HEIGHT - 12:
         return picture, outline, points
-    lowered = neck + min((crest - neck) * np.exp(random.uniform(-0.35, 0.8)), crest - neck + 0.35 * (tip - crest))
+    lowered = neck + min((crest - neck) * np.exp(random.uniform(-0.5, 0.55)), crest - neck + 0.35 * (tip - crest))
     before, after = [-_HEIGHT, neck, crest, tip, 2 * _HEIGHT], [-_HEIGHT, neck, lowered, tip, 2 * _HEIGHT]
     rows = np.interp(np.arange(_HEIGHT) + 0.5, after, before) - 0.5
     xs, ys = np.meshgrid(np.arange(_WIDTH, dtype=np.float32), rows.astype(np.float32))

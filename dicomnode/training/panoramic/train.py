@@ -7,15 +7,20 @@ from pathlib import Path
 from rich.progress import track
 
 from dicomnode.errors import DicomnodeError
+from dicomnode.inference.runner import Runner
+from dicomnode.panoramic import designs
 from dicomnode.training.loop import Task, fit, starting_network
 from dicomnode.training.panoramic.arch_task import ArchTask
-from dicomnode.training.panoramic.examples import prepare
+from dicomnode.training.panoramic.examples import Example, prepare
+from dicomnode.training.panoramic.extra_examples import drawn_examples, with_sketches_redrawn
 from dicomnode.training.panoramic.sets import read_radiographs
 from dicomnode.training.panoramic.shapes import TooFewOutlinesError, learn_shape_model
 from dicomnode.training.panoramic.tooth_task import ToothTask
 from dicomnode.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
+
+_RADIOGRAPHS_TO_A_PHANTOM = 20
 
 
 def train_panoramic(data: Path, recipe: Recipe, labels: Path, out: Path, device: str, only: Sequence[str] = ()) -> None:
@@ -31,8 +36,16 @@ def train_panoramic(data: Path, recipe: Recipe, labels: Path, out: Path, device:
             if not (out / "shape.safetensors").exists():
                 raise
             log.warning("%s The existing one is kept.", error)
-    for name, task_type in (("arch", ArchTask), ("tooth", ToothTask)):
-        if name in recipe.networks and (not only or name in only):
-            task: Task = task_type(examples)
-            weights = out / f"{name}.safetensors"
-            fit(starting_network(task.design, weights), task, recipe.networks[name], weights, device)
+    if (out / "tooth.safetensors").exists():
+        outliner = Runner(out / "tooth.safetensors", designs.TOOTH, device)
+        examples = [with_sketches_redrawn(example, outliner) for example in examples]
+    for name, plan in recipe.networks.items():
+        if not only or name in only:
+            task, weights = make_task(name, examples), out / f"{name}.safetensors"
+            fit(starting_network(task.design, weights), task, plan, weights, device)
+
+
+def make_task(name: str, examples: list[Example]) -> Task:
+    if name == "arch":
+        return ArchTask(examples)
+    return ToothTask(examples + drawn_examples(len(examples) // _RADIOGRAPHS_TO_A_PHANTOM))
