@@ -18,7 +18,7 @@ from dicomnode.occlusal.vault import Motion
 # Correlations. On training pairs one mouth gave at least 0.61 and 0.42, and 99% of others under 0.4 and 0.25.
 _SAME_RUGAE = 0.45
 _SAME_PALATE = 0.28
-_UNLIKE_NOISE = (0.0, 0.5, 0.8), (0.03, 0.02, 0.0)
+_UNLIKE_NOISE = (0.0, 0.45, 0.72), (0.03, 0.02, 0.0)
 """Arch widths added to a tooth's floor, by how alike it looks in the two photographs."""
 _TURN_FLOOR_DEGREES = 12.0
 _WIDTHS = (

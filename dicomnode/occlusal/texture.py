@@ -69,4 +69,4 @@ def best_match(template: Array, scene: Array, mask: Array | None = None) -> Peak
         return None
     dx, dy = (f - d) / 2, (h - b) / 2
     step = np.clip([(yy * dx - xy * dy) / determinant, (xx * dy - xy * dx) / determinant], -1, 1)
-    return Peak(step + np.array([x, y]), score, np.array([[xx, xy], [xy, yy]]))
+    return Peak(step + np.array([x, y]), min(score + step @ (dx, dy) / 2, 1.0), np.array([[xx, xy], [xy, yy]]))

@@ -14,9 +14,9 @@ from dicomnode.occlusal.registration import SIDE, Registration
 from dicomnode.occlusal.texture import best_match, filled, pattern
 from dicomnode.occlusal.vault import crown_depth
 
-_BAND = 1.0, 5.0
+_BAND = 0.8, 3.0
 _REACH = 12
-_ALIKE, _SURELY_ALIKE, _SAME_SHAPE = 0.5, 0.75, 0.85
+_ALIKE, _SURELY_ALIKE, _SAME_SHAPE = 0.45, 0.7, 0.85
 _TURNS = (range(-48, 49, 8), (-4, 4), (-2, 2), (-1, 1), (-0.5, 0.5))
 """Degrees to try, each round about the best of the one before."""
 
@@ -111,7 +111,8 @@ class Tracker:
         for offsets in _TURNS:
             tracks = [best, *(turned((best.radians if best else 0) + np.radians(offset)) for offset in offsets)]
             # A round premolar looks much the same at any angle: a large turn has to earn its place.
-            best = max(filter(None, tracks), key=lambda track: track.likeness - 0.1 * track.radians**2, default=None)
+            bias = 0.0 if best else 0.1
+            best = max(filter(None, tracks), key=lambda track: track.likeness - bias * track.radians**2, default=None)
             if best is None:
                 break
         return best
