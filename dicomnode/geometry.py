@@ -30,7 +30,7 @@ def rotation(radians: float) -> Array:
 def transform(matrix: Array, points: ArrayLike) -> Array:
     """Points of shape (..., 2) under an affine or projective matrix."""
     moved = np.asarray(points, float) @ matrix[:, :2].T + matrix[:, 2]
-    return moved[..., :2] / moved[..., 2:]
+    return np.asarray(moved[..., :2] / moved[..., 2:])
 
 
 def warp(

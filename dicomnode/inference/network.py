@@ -15,7 +15,7 @@ RELU, HARDSWISH = nn.ReLU, nn.Hardswish
 Activation = type[nn.ReLU | nn.Hardswish]
 
 # Expanded channels, output channels, kernel, stride, squeezed channels, activation.
-_BLOCKS = (
+_BLOCKS: tuple[tuple[int, int, int, int, int, Activation], ...] = (
     (16, 16, 3, 1, 0, RELU),
     (64, 24, 3, 2, 0, RELU),
     (72, 24, 3, 1, 0, RELU),

@@ -25,7 +25,7 @@ def develop(pixels: Array, aspect: float | None = None) -> Array:
     jaws = pixels[rows // 5 : rows - rows // 6 : 3, columns // 6 : columns - columns // 6 : 3]
     counts = np.bincount(jaws.ravel(), minlength=np.iinfo(pixels.dtype).max + 1)
     ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
-    greys = np.clip(128.5 + 44 * ndtri(np.clip(ranks, 1e-4, 1 - 1e-4)), 0, 255).astype(np.uint8)
+    greys: Array = np.clip(128.5 + 44 * ndtri(np.clip(ranks, 1e-4, 1 - 1e-4)), 0, 255).astype(np.uint8)
     return greys.take(resize(pixels, size))
 
 

@@ -66,7 +66,7 @@ def fit(network: nn.Module, task: Task, plan: Plan, weights: Path, device_name: 
     _keep_freed_memory()
     device = choose_device(device_name)
     place(network, device)
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.96), use_buffers=True)
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.96), use_buffers=True)  # type: ignore[no-untyped-call]
     learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
     groups = [
         {"params": [p for p in learnt if p.ndim > 1], "weight_decay": plan.weight_decay},

@@ -52,11 +52,15 @@ def write_report(out: Path, tables: Tables, model: ModelIdentity, pairs: dict[st
     page = template.render(
         model=model,
         grids=grids(tables),
-        confusion=np.histogram2d(*stages.T, bins=[range(5)] * 2)[0].astype(int).tolist() if len(stages) else None,
+        confusion=_confusion(stages) if len(stages) else None,
         plots={name: _bland_altman(own) for name, own in pairs.items() if len(own) > 1},
     )
     (out / "evaluation.html").write_text(page, "utf-8")
     return out / "evaluation.html"
+
+
+def _confusion(stages: Array) -> list[list[int]]:
+    return [[int((stages == (reader, product)).all(1).sum()) for product in range(4)] for reader in range(4)]
 
 
 def _bland_altman(pairs: Array) -> dict[str, Any]:

@@ -104,7 +104,7 @@ def _random_view(film: Array, teeth: list[ExampleTooth], random: np.random.Gener
     size = (box[1] - box[0]) * np.exp(random.normal(0.02, [0.06, 0.08]))
     centre = box.mean(0) + size * random.normal(0, [0.025, 0.04])
     shear = np.array([[1, random.normal(0, 0.04), 0], [0, 1, 0], [0, 0, 1]])
-    return (
+    return np.asarray(
         translation(*centre) @ rotation(random.normal(0, 0.045)) @ shear @ box_to_film(np.array([-size / 2, size / 2]))
     )
 

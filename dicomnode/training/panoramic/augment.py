@@ -15,7 +15,7 @@ def as_another_device(picture: Array, random: np.random.Generator, strength: flo
     size = picture.shape[1], picture.shape[0]
     knots = np.cumsum(np.r_[0, np.exp(random.normal(0, 0.28, 6))])
     curve = np.interp(np.arange(256), np.linspace(0, 255, 7), 20 + 215 * knots / knots[-1])
-    greys = cv2.LUT(picture, curve.astype(np.float32))
+    greys: Array = cv2.LUT(picture, curve.astype(np.float32))
     if random.random() < 0.25:
         greys = cv2.GaussianBlur(greys, (0, 0), random.uniform(0.4, 1.1))
     if random.random() < 0.45:

@@ -56,7 +56,7 @@ def impostor(film: Array, random: np.random.Generator) -> Array:
 
 def _shapes(random: np.random.Generator) -> Array:
     side = 256
-    picture = np.zeros((side, side), np.float32)
+    picture: Array = np.zeros((side, side), np.float32)
     for _ in range(random.integers(0, 40)):
         centre, axes = random.normal(side / 2, side / 4, 2), np.exp(random.uniform(1, 5, 2))
         layer = np.zeros_like(picture)

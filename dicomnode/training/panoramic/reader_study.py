@@ -70,7 +70,7 @@ class ReaderStudy:
 
 
 def run_study(readings: list[Reading], images: Path, analyser: PanoramicAnalyser, rule: StagingRule) -> ReaderStudy:
-    teeth = {}
+    teeth: dict[tuple[str, int], Tooth] = {}
     for name, path in track(_find_images({reading.image for reading in readings}, images).items(), "Analysing"):
         picture = read_radiograph(path)
         try:
