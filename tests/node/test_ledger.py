@@ -58,6 +58,21 @@ def test_a_second_peer_that_sends_the_same_image_gets_results_too(db):
     assert [admit(db, to=title).duplicate for title in ("PACS", "OTHER", "OTHER")] == [False, False, True]
 
 
+def test_a_resend_to_other_destinations_doubles_nothing_that_a_failed_job_delivered(db):
+    def send(*destinations):
+        job = jobs.admit(db, jobs.Image("1.2", "1.3", "ACC", "A"), "PACS", None, list(destinations), "image").job
+        results.add(db, job, ResultFile("sr", "1", f"9.{job}", "2", "1.3", "3", "result"), destinations)
+        jobs.end_analysis(db, job, JobState.SENDING, None, wants_prior=False)
+        return Reader(db.conn).results_of(job)
+
+    taken, refused = send("PACS", "REVIEW")
+    results.change(db, taken, ResultState.DELIVERED)
+    results.change(db, refused, ResultState.FAILED, "No.")
+    assert [result.destination for result in send("PACS", "NEW")] == ["NEW"]
+    jobs.dismiss(db, refused.job)
+    assert [result.destination for result in send("PACS", "REVIEW", "NEW")] == ["REVIEW"]
+
+
 def test_a_correction_withholds_what_has_not_been_sent(db):
     waiting = analysed(db)
     assert admit(db, "B").superseded == (waiting.job,)

@@ -25,12 +25,18 @@ def backoff(attempts: int) -> float:
 
 
 def add(db: Database, number: int, made: ResultFile, destinations: Sequence[str]) -> bool:
-    """Owe an object to each destination that has none of its kind. Says whether the file is needed."""
+    """Owe an object to each destination that has none of its kind for this image. Says whether the file is needed."""
     reader = Reader(db.conn)
     job = reader.job(number)
     if job.superseded_by or job.state == JobState.DISMISSED:
         return False
-    served = {result.destination for result in reader.results_of(number) if result.kind == made.kind}
+    # A job that failed for one destination has served the others, and a resend may make a new job for them.
+    earlier = reader.results(
+        "job IN (SELECT id FROM jobs WHERE sop_instance_uid = ? AND superseded_by IS NULL)"
+        " AND kind = ? AND (job = ? OR state != 'withdrawn')",
+        *(job.sop_instance_uid, made.kind, number),
+    )
+    served = {result.destination for result in earlier}
     row = vars(made) | {"job": number, "state": ResultState.WAITING, "due_at": time.time()}
     rows = [row | {"destination": title} for title in destinations if title not in served]
     db.table("results").insert_all(rows)
