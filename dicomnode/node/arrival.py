@@ -78,14 +78,16 @@ class Arrival:
 
     def _look(self, last: bool) -> None:
         head, syntax = bytes(self._head), UID(self.announced.transfer_syntax)
-        self.header = read_header(head, syntax, last)
-        if self.header is None:
+        header = read_header(head, syntax, last)
+        if header is None:
             if len(head) >= MAX_HEADER_BYTES:
                 raise RefusedError("The header does not end.")
             self._next_look = min(16 * len(head), MAX_HEADER_BYTES)
             return
         self._head = bytearray()
-        if self._wanted(self.header):
+        wanted = self._wanted(header)
+        self.header = header
+        if wanted:
             meta = create_file_meta(
                 sop_class_uid=UID(self.announced.sop_class_uid),
                 sop_instance_uid=UID(self.announced.sop_instance_uid),

@@ -19,7 +19,7 @@ from dicomnode.node.ledger.records import digest
 from dicomnode.node.spool import MEGABYTE
 
 MAX_HEADER_BYTES = 16 * MEGABYTE
-_DAMAGED = "The header is damaged."
+DAMAGED = "The header is damaged."
 
 _END_OF_HEADER = 0x5000_0000
 """Curves, per-frame groups, overlays and pixels follow."""
@@ -39,7 +39,7 @@ _DETAILS = (
 def read_header(head: bytes, syntax: str, whole: bool) -> Dataset | None:
     """The header in a data set's first bytes. None where it goes on past them and they are not the `whole`."""
     if syntax == DeflatedExplicitVRLittleEndian:
-        with refusing(_DAMAGED):
+        with refusing(DAMAGED):
             head = zlib.decompressobj(-zlib.MAX_WBITS).decompress(head, MAX_HEADER_BYTES)
     stream, ended = Metered(head), False
 
@@ -50,14 +50,14 @@ def read_header(head: bytes, syntax: str, whole: bool) -> Dataset | None:
 
     complete = whole and len(head) < MAX_HEADER_BYTES
     try:
-        with refusing(_DAMAGED):
+        with refusing(DAMAGED):
             implicit, little = syntax == ImplicitVRLittleEndian, syntax != ExplicitVRBigEndian
             header = read_dataset(stream, implicit, little, stop_when=at_end)
         if ended or complete:
             return header
     except RefusedError as error:
         # A header that is cut short looks damaged.
-        if complete or str(error) != _DAMAGED:
+        if complete or str(error) != DAMAGED:
             raise
     if len(head) >= MAX_HEADER_BYTES:
         raise RefusedError(f"The header is damaged, or larger than the limit of {MAX_HEADER_BYTES // MEGABYTE} MB.")

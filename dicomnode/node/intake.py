@@ -7,10 +7,11 @@ import time
 from pydicom import Dataset
 
 from dicomnode.config import Peer
+from dicomnode.imaging.dicom_file import refusing
 from dicomnode.imaging.triage import skip_reason
 from dicomnode.node.arrival import CANNOT_UNDERSTAND, OUT_OF_RESOURCES, Announcement, Arrival, Refusal
 from dicomnode.node.core import Core
-from dicomnode.node.header import identify
+from dicomnode.node.header import DAMAGED, identify
 from dicomnode.node.ledger import jobs
 from dicomnode.node.ledger.records import JobState
 from dicomnode.node.logs import describe
@@ -31,7 +32,8 @@ class Intake:
         if own:
             self._decision = Decision(skip="It is one of this node's own results.")
         else:
-            self._decision = decide(self._core.settings, self._sender, header)
+            with refusing(DAMAGED):
+                self._decision = decide(self._core.settings, self._sender, header)
         return not self._decision.skip
 
     def accept(self) -> Refusal | None:

@@ -139,6 +139,13 @@ def test_hostile_headers_are_refused_in_little_memory(site, store_bytes):
     assert store_bytes((SEQUENCE + ITEM) * 5000, uid.ComprehensiveSRStorage).Status == 0
 
 
+def test_an_unreadable_modality_is_refused_in_words_and_fails_no_report(site, store_bytes):
+    modality = struct.pack("<HH2sH", 0x0008, 0x0060, b"FD", 2) + b"PX"
+    answer = store_bytes(modality)
+    assert (answer.get("Status"), answer.get("ErrorComment")) == (0xC000, "The header is damaged.")
+    assert store_bytes(modality, uid.ComprehensiveSRStorage).Status == 0
+
+
 def test_a_header_with_a_large_private_block_is_read(site):
     node, pacs = site
     source = image()
