@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs the real peers and validators that the tests use, where apt can be run without a password.
 # It never fails: a test that lacks its tool says so itself.
-packages="orthanc orthanc-dicomweb orthanc-gdcm dcmtk dicom3tools pixelmed-apps poppler-utils chromium"
+packages="orthanc orthanc-dicomweb orthanc-gdcm dcmtk dicom3tools pixelmed-apps poppler-utils chromium openssl systemd git"
 
 missing=
 for package in $packages; do
@@ -10,8 +10,11 @@ done
 [ -n "$missing" ] || exit 0
 
 [ "$(id -u)" = 0 ] && sudo= || sudo="sudo -n"
-if command -v apt-get >/dev/null && $sudo apt-get update -qq; then
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing && installed=yes
+if command -v apt-get >/dev/null; then
+    apt="$sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120"
+    # One unreachable source fails the update, though Debian's own lists may have come.
+    $apt update
+    $apt install -y --no-install-recommends $missing && installed=yes
     # Debian starts a new Orthanc as a service on every interface. The tests start their own.
     case "$missing " in *" orthanc "*)
         { $sudo systemctl disable --now orthanc || $sudo service orthanc stop; } >/dev/null 2>&1

@@ -14,7 +14,7 @@ DEPLOY = ROOT / "deploy"
 
 
 def test_systemd_accepts_the_unit_and_rates_it_hardened(tmp_path):
-    analyze, unit = needs_tool("systemd-analyze", "systemd"), tmp_path / "dicomnode.service"
+    analyze, unit = needs_tool("systemd-analyze"), tmp_path / "dicomnode.service"
     unit.write_text((DEPLOY / unit.name).read_text().replace("/opt/dicomnode/bin/dicomnode", sys.executable))
     verdict = subprocess.run([analyze, "verify", unit], capture_output=True, text=True, check=True)
     assert unit.name not in verdict.stderr

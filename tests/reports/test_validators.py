@@ -86,9 +86,7 @@ def test_pixelmed_finds_no_error_in_any_kind_of_sr(cases, tmp_path):
     kinds = ["panoramic", "toothless", "photograph", "progression", "movement"]
     paths = [*(cases[name]["sr"] for name in kinds), sources.saved(broken, tmp_path / "broken.dcm")]
     program = Path(__file__).with_name("ValidateReports.java")
-    output = run(
-        needs_tool("java", "default-jdk"), *_JAVA_OPTIONS, "-cp", "/usr/share/java/pixelmed.jar", program, *paths
-    )
+    output = run(needs_tool("java"), *_JAVA_OPTIONS, "-cp", "/usr/share/java/pixelmed.jar", program, *paths)
     *reports, control = output.split("FILE ")[1:] or [output]
     assert len(reports) == len(kinds), output
     for report in reports:
