@@ -1,5 +1,6 @@
 """Pixel Data in any transfer syntax to the stored values: (H, W), or (H, W, 3) in RGB."""
 
+import signal
 import struct
 import subprocess
 import sys
@@ -15,9 +16,10 @@ from pydicom.encaps import encapsulate, get_frame
 from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 from pydicom.pixels.utils import _get_jpg_parameters
 
-from dicomnode.errors import RefusedError
+from dicomnode.errors import DicomnodeError, RefusedError
 from dicomnode.geometry import Array
 from dicomnode.imaging import limits
+from dicomnode.imaging.plain import as_array
 
 DAMAGED = "The pixel data is damaged or cut short, or does not match the header."
 
@@ -29,8 +31,8 @@ _SAMPLES = {
 }  # fmt: skip
 
 
-def stored_pixels(dataset: Dataset, header: Dataset) -> Array:
-    """`header` is the mended header of `dataset`."""
+def take_pixels(dataset: Dataset, header: Dataset) -> Array:
+    """`header` is the mended header of `dataset`, which loses its Pixel Data to free the memory."""
     if not dataset.get("PixelData"):
         raise RefusedError("The DICOM object has no pixel data. The file may have been cut short.")
     limits.check_size(header.Columns, header.Rows)
@@ -46,6 +48,7 @@ def stored_pixels(dataset: Dataset, header: Dataset) -> Array:
         pixels = _decode(native, dataset.PixelData, options | {"pixel_vr": dataset["PixelData"].VR})
     else:
         pixels = _decompress(syntax, get_frame(dataset.PixelData, 0, number_of_frames=1), options)
+    del dataset.PixelData
     if header.PhotometricInterpretation == "PALETTE COLOR":
         palette = apply_color_lut(np.arange(int(pixels.max()) + 1, dtype=pixels.dtype), dataset)
         return np.asarray(palette[:, :3][pixels])
@@ -72,7 +75,7 @@ def _decompress(syntax: uid.UID, frame: bytes, options: Options) -> Array:
         unmarked = "app" not in jpeg and bytes(jpeg["component_ids"]) != b"RGB"
         if unmarked and options["photometric_interpretation"] == "RGB":
             image.draft("YCbCr", image.size)  # Stops a conversion from YBR, which these samples are not.
-        return np.asarray(image)
+        return as_array(image)
     options = options | {"bits_allocated": 8 if jpeg["precision"] <= 8 else 16, "planar_configuration": 0}
     options["bits_stored"] = min(options["bits_stored"], options["bits_allocated"])
     return _decode(uid.ExplicitVRLittleEndian, _run_gdcm(syntax, frame, options), options)
@@ -109,6 +112,14 @@ def _run_gdcm(syntax: uid.UID, frame: bytes, options: Options) -> bytes:
     layout = (options[key] for key in ("columns", "rows", "samples_per_pixel", "bits_allocated", "bits_stored"))
     program = [sys.executable, "-P", str(Path(__file__).with_name("gdcm_child.py"))]
     command = [*program, syntax, options["photometric_interpretation"], *map(str, layout)]
-    return subprocess.run(
-        command, input=frame, capture_output=True, check=True, timeout=limits.MAX_DECODE_SECONDS
-    ).stdout
+    # A refused image is deleted, so what may be the machine's fault must be a failure, which can be tried again.
+    try:
+        child = subprocess.run(command, input=frame, capture_output=True, timeout=limits.MAX_DECODE_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise DicomnodeError(f"Decoding took longer than the limit of {limits.MAX_DECODE_SECONDS} s.") from None
+    except OSError as error:
+        raise DicomnodeError(f"The JPEG decoder could not be started: {error.strerror}.") from error
+    if child.returncode == -signal.SIGKILL:
+        raise DicomnodeError("The JPEG decoder was killed. The machine may be short of memory.")
+    child.check_returncode()
+    return child.stdout

@@ -55,13 +55,19 @@ def is_dicom(data: bytes) -> bool:
     return data[128:132] == b"DICM" or data[:2] in (b"\2\0", b"\x08\0", b"\0\x08") or data[:6] == b"\0\0\0\0\4\0"
 
 
+def read_meta(stream: BytesIO) -> FileMetaDataset:
+    """Empty for a bare data set. The stream is left at the data set."""
+    read_preamble(stream, force=True)
+    return FileMetaDataset(read_dataset(stream, False, True, stop_when=lambda tag, *_: tag.group != 2))
+
+
 def parse(data: bytes) -> Dataset:
     with refusing("The DICOM file is damaged: its header cannot be read."):
         stream = Metered(data)
-        read_preamble(stream, force=True)
-        meta = FileMetaDataset(read_dataset(stream, False, True, stop_when=lambda tag, *_: tag.group != 2))
+        meta = read_meta(stream)
         if meta.get("TransferSyntaxUID") != DeflatedExplicitVRLittleEndian:
-            return dcmread(Metered(data), force=True)
+            with Metered(data) as whole:  # Left open, it would keep the file's bytes for as long as the data set.
+                return dcmread(whole, force=True)
         # dcmread would inflate without bound.
         inflated = zlib.decompressobj(-zlib.MAX_WBITS).decompress(stream.read(), limits.MAX_BYTES + 1)
         limits.check_bytes(len(inflated))

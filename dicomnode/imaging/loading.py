@@ -8,7 +8,7 @@ from pydicom import Dataset
 from dicomnode.errors import DicomnodeError, RefusedError
 from dicomnode.imaging import dicom_file, greys, limits, spacing
 from dicomnode.imaging.borders import without_borders
-from dicomnode.imaging.decoding import DAMAGED, stored_pixels
+from dicomnode.imaging.decoding import DAMAGED, take_pixels
 from dicomnode.imaging.header import age_years, mended_header, taken
 from dicomnode.imaging.orientation import photograph_turn, radiograph_turn
 from dicomnode.imaging.plain import read_plain
@@ -39,9 +39,10 @@ def load_picture(path: Path, *, mirrored: bool = False) -> Picture:
         if reason := skip_reason(dataset):
             raise RefusedSourceError(reason, uid)
         header = mended_header(dataset, data)
+    del data  # It is as large as the pixels.
     try:
         with dicom_file.refusing(DAMAGED):
-            return _upright(View(stored_pixels(dataset, header)), header, mirrored)
+            return _upright(View(take_pixels(dataset, header)), header, mirrored)
     except RefusedError as error:
         raise RefusedSourceError(str(error), uid) from None
 

@@ -23,6 +23,7 @@ _EXIF_TURNS = {
     8: Turn(transpose=True, flip_y=True),
 }
 _WHITE_IS_ZERO = 0
+_STRIP_ROWS = 64
 
 warnings.filterwarnings("ignore", module="PIL")  # About metadata that is not used, and sizes that are refused here.
 
@@ -58,7 +59,16 @@ def _shown_pixels(image: Image.Image) -> Array:
         return pixels.max() - pixels if white_is_zero else pixels  # Pillow inverts only up to 8 bits.
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
-    return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
+    return as_array(image if image.mode in ("L", "RGB") else image.convert("RGB"))
+
+
+def as_array(image: Image.Image) -> Array:
+    """Of a grey or RGB image. In strips, since Pillow hands over its pixels through two more copies."""
+    width, height = image.size
+    pixels = np.empty((height, width) if image.mode == "L" else (height, width, 3), np.uint8)
+    for top in range(0, height, _STRIP_ROWS):
+        pixels[top : top + _STRIP_ROWS] = image.crop((0, top, width, min(top + _STRIP_ROWS, height)))
+    return pixels
 
 
 def _header(stored: Array) -> Dataset:

@@ -56,14 +56,17 @@ def any_overlap(patches: Sequence[Patch]) -> bool:
 def pack_frames(patches: Sequence[Patch], size: tuple[int, int]) -> bytes:
     """Frames follow each other with no padding, so one may start inside a byte (PS3.5 8.1.1)."""
     width, height = size
-    packed = np.zeros(-(-len(patches) * width * height // 16) * 2, np.uint8)
+    # A stream gives up its bytes without a copy, and the blank pages among them take no memory.
+    stream = BytesIO(bytes(-(-len(patches) * width * height // 16) * 2))
+    packed = np.frombuffer(stream.getbuffer(), np.uint8)
     for frame, ((rows, columns), mask) in enumerate(patches):
         start, lead = divmod(int((frame * height + rows.start) * width), 8)
         band = np.zeros(lead + len(mask) * width, np.uint8)
         band[lead:].reshape(-1, width)[:, columns] = mask
         bits = np.packbits(band, bitorder="little")
         packed[start : start + len(bits)] |= bits
-    return packed.tobytes()
+    del packed
+    return stream.getvalue()
 
 
 def jpeg2000_frames(patches: Sequence[Patch], size: tuple[int, int]) -> Iterator[bytes]:

@@ -114,6 +114,28 @@ def test_a_file_cut_short(form, tmp_path):
     assert "cut short" in reason_for(data[: len(data) * 3 // 4], tmp_path / "a")
 
 
+@pytest.mark.parametrize(
+    ("decoder", "words", "refused"),
+    [
+        ("kill -KILL $$", "short of memory", False),
+        ("exec sleep 60", "longer than", False),
+        (None, "could not be started", False),
+        ("exit 1", "damaged", True),
+    ],
+)
+def test_a_sound_image_is_not_refused_for_the_machines_trouble(decoder, words, refused, tmp_path, monkeypatch):
+    path, program = EXACT["JPEG lossless"](PIXELS, tmp_path / "a"), tmp_path / "decoder"
+    if decoder:
+        program.write_text(f"#!/bin/sh\n{decoder}\n")
+        program.chmod(0o700)
+    monkeypatch.setattr("sys.executable", str(program))
+    if words == "longer than":
+        monkeypatch.setattr(limits, "MAX_DECODE_SECONDS", 0.05)
+    with pytest.raises(DicomnodeError, match=words) as error:
+        load_picture(path)
+    assert isinstance(error.value, RefusedError) == refused
+
+
 def test_what_is_no_image(tmp_path):
     assert "empty" in reason_for(b"", tmp_path / "a")
     assert "not a readable DICOM" in reason_for(b"Dear colleague,\n", tmp_path / "a")

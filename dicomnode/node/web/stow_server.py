@@ -5,12 +5,11 @@ from http import HTTPStatus
 from io import BytesIO
 
 from pydicom import Dataset
-from pydicom.filereader import read_dataset, read_preamble
 from python_multipart import MultipartParser
 
 from dicomnode.config import Peer
 from dicomnode.errors import RefusedError
-from dicomnode.imaging.dicom_file import refusing
+from dicomnode.imaging.dicom_file import read_meta, refusing
 from dicomnode.node.arrival import CANNOT_UNDERSTAND, OUT_OF_RESOURCES, Announcement
 from dicomnode.node.core import Core
 from dicomnode.node.header import text
@@ -69,8 +68,7 @@ class _Upload:
         self._head, stream = None, BytesIO(head[:_META_BYTES])
         try:
             with refusing("A part is not a DICOM file."):
-                read_preamble(stream, force=True)
-                meta = read_dataset(stream, False, True, stop_when=lambda tag, *_: tag.group != 2)
+                meta = read_meta(stream)
                 uids = meta.MediaStorageSOPClassUID, meta.MediaStorageSOPInstanceUID, meta.TransferSyntaxUID
                 if not all(isinstance(uid, str) and 0 < len(uid) <= 64 and uid.isascii() for uid in uids):
                     raise ValueError
