@@ -21,6 +21,7 @@ from dicomnode.node.ledger.reading import read_ledger
 from dicomnode.node.ledger.records import Job, JobState
 from dicomnode.reports.objects import ResultObject
 from dicomnode.reports.options import ObjectKind
+from dicomnode.text import printable
 
 _PATIENCE_SECONDS = 300
 _CONFIG = """\
@@ -62,7 +63,7 @@ def run_demo(path: Path | None, out: Path) -> None:
     with folders.writing_to(folder):
         image.save_as(folder / "image.dcm", enforce_file_format=True)
     names = ", ".join(sorted(file.name for file in folder.iterdir()))
-    console.print(f"\nResults are in {terminal.printable(folder)}: {names}. Open overlay.png first.")
+    console.print(f"\nResults are in {printable(folder)}: {names}. Open overlay.png first.")
 
 
 def _with_preview(dataset: Dataset) -> ResultObject:

@@ -1,6 +1,7 @@
 """Many files in, a folder of results for each."""
 
 import logging
+import traceback
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from dicomnode.pipeline import Pipeline
 from dicomnode.reports.digest import digest_findings
 from dicomnode.reports.objects import ResultObject, result_objects
 from dicomnode.reports.options import ReportOptions
+from dicomnode.text import printable
 
 log = logging.getLogger(__name__)
 
@@ -51,14 +53,14 @@ def analyze_files(paths: list[Path], out: Path, setup: Setup, age_years: float |
         for file in progress.track(files, description="Analysing"):
             outcome, folder = _analyse(file, setup, age_years), folders.new(file)
             write_results(folder, outcome.objects, FINDINGS, outcome.document | {"source": str(file)})
-            console.print(f"{terminal.printable(file)} -> {terminal.printable(folder)}", style="bold")
+            console.print(f"{printable(file)} -> {printable(folder)}", style="bold")
             if outcome.findings:
                 terminal.show(console, outcome.findings, digest_findings(outcome.findings, setup.reports.numbering))
             else:
                 refused.append(file)
                 console.print(f"Refused: {outcome.document['reason']}", style="yellow")
             console.print()
-    console.print(f"{len(files) - len(refused)} analysed, {len(refused)} refused. Results: {terminal.printable(out)}")
+    console.print(f"{len(files) - len(refused)} analysed, {len(refused)} refused. Results: {printable(out)}")
     return not refused
 
 
@@ -74,6 +76,7 @@ def _analyse(file: Path, setup: Setup, age_years: float | None) -> _Outcome:
             raise  # A missing model or device would stop every other file too.
         reason, uid = str(error), getattr(error, "sop_instance_uid", None)
     except Exception as error:
-        log.exception("A fault in dicomnode stopped the work on one file")
+        # Without the message, which may quote the header.
+        log.error("%s in dicomnode, at:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
         reason, uid = f"A fault in dicomnode ({type(error).__name__}) stopped the work on this file.", None
     return _Outcome(documents.refused_findings(reason, picture.source.SOPInstanceUID if picture else uid))

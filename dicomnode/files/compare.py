@@ -11,6 +11,7 @@ from dicomnode.imaging.header import different_patients
 from dicomnode.picture import Picture
 from dicomnode.reports.digest import digest_comparison
 from dicomnode.reports.objects import comparison_objects
+from dicomnode.text import printable
 
 
 def compare_files(
@@ -43,7 +44,7 @@ def compare_files(
     objects = comparison_objects(comparison, before, after, setup.reports)
     write_results(out, objects, COMPARISON, documents.comparison_document(comparison, before, after) | sources)
     terminal.show(console, comparison, digest_comparison(comparison, before, after, setup.reports.numbering))
-    console.print(f"Results: {terminal.printable(out)}")
+    console.print(f"Results: {printable(out)}")
     return True
 
 

@@ -1,7 +1,6 @@
 """Results as text and tables."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from rich import box
 from rich.console import Console
@@ -15,10 +14,6 @@ from dicomnode.reports.wording import STAGES, Wording, signed, unstaged_kind
 def plain_console() -> Console:
     """It reads no markup, so a file's name stays text, and it leaves long paths whole."""
     return Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
-
-
-def printable(path: Path) -> str:
-    return "".join(letter if letter.isprintable() else "?" for letter in str(path))
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:

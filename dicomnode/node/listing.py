@@ -4,6 +4,7 @@ import json
 import time
 
 from dicomnode.node.ledger.records import Job, JobState, Result, ResultState
+from dicomnode.text import printable
 
 JOB_COLUMNS = ("Job", "Received", "From", "Accession", "State", "Details")
 RESULT_COLUMNS = ("To", "Object", "State", "SOP Instance UID")
@@ -28,7 +29,7 @@ def _progress(job: Job, results: list[Result]) -> str:
     for result in results:
         groups.setdefault((result.destination, result.state, result.reason), []).append(result.kind)
     if job.state == JobState.DELIVERED and not results:
-        return "It gave none of the objects that its destinations take."
+        return "It gave no object that its destinations take and do not have."
     return " ".join(
         f"{', '.join(kinds)} to {destination}: {state}.{f' {reason}' if reason else ''}"
         for (destination, state, reason), kinds in groups.items()
@@ -38,8 +39,7 @@ def _progress(job: Job, results: list[Result]) -> str:
 def as_text(found: list[tuple[Job, list[Result]]], with_objects: bool) -> str:
     if not found:
         return "No job matches."
-    # A header's text must not drive the terminal.
-    rows = [["".join(c if c.isprintable() else "?" for c in cell) for cell in job_row(*each)] for each in found]
+    rows = [list(map(printable, job_row(*each))) for each in found]
     widths = [max(map(len, column)) for column in zip(JOB_COLUMNS, *rows, strict=True)]
     lines = []
     for row, (_, results) in zip([JOB_COLUMNS, *rows], [(None, []), *found], strict=True):

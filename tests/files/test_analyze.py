@@ -62,11 +62,13 @@ def test_a_plain_picture_with_options(run, tmp_path):
     assert summary["grade"]
 
 
-def test_a_fault_in_one_file_does_not_stop_the_next(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("dicomnode.pipeline.Pipeline.analyse", lambda *_: 1 / 0)
+def test_a_fault_in_one_file_does_not_stop_the_next(run, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("dicomnode.pipeline.Pipeline.analyse", lambda _, picture: {}[picture.source.PatientID])
     result = run("analyze", *(saved(radiograph(), tmp_path / name) for name in "ab"), "--out", tmp_path / "out")
     assert result.exit_code == 1
-    assert "ZeroDivisionError" in findings_in(tmp_path / "out" / "b")["reason"]
+    assert "KeyError" in findings_in(tmp_path / "out" / "b")["reason"]
+    assert "test_analyze.py" in caplog.text
+    assert radiograph().PatientID not in caplog.text + result.output
 
 
 @pytest.mark.parametrize("age", ["0", "nan", "1974"])
