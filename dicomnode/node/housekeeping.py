@@ -1,9 +1,9 @@
-"""Purging what has been delivered, and clearing up after a crash."""
+"""Purging what has been delivered, and clearing up after a crash or the removal of a peer."""
 
 import time
 
 from dicomnode.node.core import Core
-from dicomnode.node.ledger import jobs
+from dicomnode.node.ledger import jobs, results
 
 _DAY = 86400
 _BATCH = 200
@@ -26,7 +26,9 @@ class Housekeeper:
 
     def step(self) -> float:
         core, keep_seconds = self._core, self._core.settings.node.keep_days * _DAY
+        peers = [peer for peer in core.settings.peers if peer.takes_results]
         with core.ledger.transaction() as db:
+            results.follow_peers(db, [peer.ae_title for peer in peers], [p.ae_title for p in peers if p.commitment])
             purged = jobs.purge(db, time.time() - keep_seconds, _BATCH)
         if purged:
             core.ledger.erase_old_pages()

@@ -84,7 +84,7 @@ class _Node:
         ]
         sweep(core, older_than=0)
         with core.ledger.transaction() as db:
-            results.resume(db, [peer.ae_title for peer in destinations], [peer.ae_title for peer in committing])
+            results.resume(db)
         self._receiver = Receiver(core, doorstep)
         self._http = open_http(core)
 

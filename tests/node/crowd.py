@@ -47,6 +47,6 @@ QUESTIONS = {
     "retry": lambda db: jobs.retry(db, Reader(db.conn).latest(1, JobState.FAILED)[0].id),
     "metrics and status": _overview,
     "admit a corrected image": _admit,
-    "start": lambda db: (results.resume(db, ["PACS"], []), Reader(db.conn).files()),
+    "start": lambda db: (results.resume(db), results.follow_peers(db, ["PACS"], []), Reader(db.conn).files()),
     "purge": lambda db: jobs.purge(db, time.time(), 200),
 }

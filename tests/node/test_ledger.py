@@ -7,7 +7,10 @@ from itertools import count
 
 import pytest
 
+from dicomnode.config import Settings
 from dicomnode.errors import DicomnodeError
+from dicomnode.node.core import Core
+from dicomnode.node.housekeeping import Housekeeper
 from dicomnode.node.ledger import jobs, results
 from dicomnode.node.ledger.database import Ledger
 from dicomnode.node.ledger.reading import Reader, read_ledger
@@ -118,12 +121,26 @@ def test_only_a_lasting_refusal_ends_in_failure_and_neither_is_purged(db, lastin
 def test_a_restart_makes_waiting_results_due_and_shows_those_of_a_removed_peer(db):
     waiting = analysed(db)
     results.postpone(db, waiting, "busy", lasting=False)
-    results.resume(db, ["PACS"], [])
+    results.resume(db)
+    results.follow_peers(db, ["PACS"], [])
     assert result_of(db, waiting.job).due_at == 0
-    results.resume(db, ["OTHER"], [])
+    results.follow_peers(db, ["OTHER"], [])
     assert "no longer in the configuration" in Reader(db.conn).job(waiting.job).reason
     jobs.dismiss(db, waiting.job)
     assert waiting.file in jobs.purge(db, time.time(), 10)[waiting.job]
+
+
+def test_a_retry_for_a_removed_peer_fails_again_without_a_restart(tmp_path):
+    peers = [{"ae_title": "OTHER", "host": "127.0.0.1", "port": 104}]
+    core = Core(Settings.model_validate({"node": {"data_dir": tmp_path}, "peers": peers}))
+    with closing(core.ledger):
+        with core.ledger.transaction() as db:
+            job = analysed(db).job
+        for _ in range(2):
+            Housekeeper(core).step()
+            with core.ledger.transaction() as db:
+                assert state_of(db, job) == "failed"
+                jobs.retry(db, job)
 
 
 def test_a_delivered_job_is_kept_for_its_time_and_cannot_be_retried(db):

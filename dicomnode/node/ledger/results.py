@@ -61,9 +61,13 @@ def postpone(db: Database, result: Result, reason: str, lasting: bool) -> None:
     change(db, result, state, reason, attempts=attempts, due_at=time.time() + backoff(attempts), transaction_uid=None)
 
 
-def resume(db: Database, destinations: Sequence[str], committing: Sequence[str]) -> None:
-    """At a start: make all that waits due at once, and follow changes to the peers."""
+def resume(db: Database) -> None:
+    """At a start: make all that waits due at once."""
     db.execute("UPDATE results SET due_at = 0 WHERE state IN ('waiting', 'uncommitted')")
+
+
+def follow_peers(db: Database, destinations: Sequence[str], committing: Sequence[str]) -> None:
+    """End the wait for what no peer will take or commit to any more, as after a change to them or a retry."""
     reader = Reader(db.conn)
     for state, possible in ((ResultState.WAITING, destinations), (ResultState.UNCOMMITTED, committing)):
         for title in reader.owed(state).keys() - set(possible):
