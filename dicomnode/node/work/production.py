@@ -1,19 +1,22 @@
 """Inside a worker: an image file in, result files out, each announced as soon as it is written."""
 
 from collections.abc import Callable, Iterator
+from io import BytesIO
 from itertools import repeat
 
-from pydicom import Dataset
+from pydicom import Dataset, config
 
 from dicomnode.errors import RefusedError
 from dicomnode.imaging import load_picture
 from dicomnode.node.errors import UnavailableError
 from dicomnode.node.ledger.records import ResultFile
-from dicomnode.node.spool import Spool
+from dicomnode.node.spool import MEGABYTE, Spool
 from dicomnode.node.stopwatch import Stopwatch
 from dicomnode.node.work.executor import Executor
 from dicomnode.node.work.messages import Analysed, Done, Made, Message, Order, Refused, Task
 from dicomnode.reports.objects import ResultObject, comparison_objects, result_objects
+
+config.settings.buffered_read_size = MEGABYTE
 
 
 def produce(task: Task, executor: Executor, spool: Spool, tell: Callable[[Message], None]) -> Done | Refused:
@@ -59,6 +62,8 @@ def _predecessors(order: Order) -> list[Dataset]:
 
 def _write(dataset: Dataset, kind: str, spool: Spool) -> ResultFile:
     path = spool.new_path()
+    if "PixelData" in dataset:
+        dataset.PixelData = BytesIO(dataset.PixelData)  # pydicom copies bytes whole before writing, but not a stream.
     try:
         dataset.save_as(path, enforce_file_format=True)
     except OSError as error:
