@@ -67,7 +67,7 @@ def as_array(image: Image.Image) -> Array:
     width, height = image.size
     pixels = np.empty((height, width) if image.mode == "L" else (height, width, 3), np.uint8)
     for top in range(0, height, _STRIP_ROWS):
-        pixels[top : top + _STRIP_ROWS] = image.crop((0, top, width, min(top + _STRIP_ROWS, height)))
+        pixels[top : top + _STRIP_ROWS] = np.asarray(image.crop((0, top, width, min(top + _STRIP_ROWS, height))))
     return pixels
 
 
