@@ -39,7 +39,7 @@ def usual_root_direction(number: int) -> Array:
     """Roots point away from the bite, and those of lower molars lean away from the midline."""
     lean = 0.0 if fdi.is_upper(number) else 0.13 * max(fdi.successor(number) % 10 - 3, 0)
     direction = np.array([-lean if fdi.is_right(number) else lean, -1.0 if fdi.is_upper(number) else 1.0])
-    return direction / float(np.hypot(*direction))
+    return np.asarray(direction / np.hypot(*direction))
 
 
 def pose_of(outline: Array, root_direction: Array) -> Pose:

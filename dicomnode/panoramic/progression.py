@@ -12,7 +12,7 @@ from dicomnode.panoramic.shape_model import outline_from_crown
 REPEATABILITY = 6.0
 """In points of crest percentage. docs/bone-levels.md gives the method."""
 _FEWEST_TEETH = 5
-_LARGEST_MISMATCH = 0.03
+_LARGEST_MISMATCH = 0.022
 _GROUP = 4
 
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
-from rich.progress import track
+from rich.progress import Progress
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
@@ -79,8 +79,7 @@ def fit(network: nn.Module, task: Task, plan: Plan, weights: Path, device_name: 
     _set_training_mode(network)
     precision = fast_precision(device, training=True)
     totals: dict[str, list[float]] = defaultdict(list)
-    batches = track(_batches(task, plan, done, device), f"Training {weights.stem}", plan.steps, completed=done)
-    for step, batch in enumerate(batches, done + 1):
+    for step, batch in enumerate(_batches(task, plan, done, device, f"Training {weights.stem}"), done + 1):
         for group in optimiser.param_groups:
             group["lr"] = _learning_rate(plan, step)
         with torch.autocast(device.type, precision, enabled=precision != torch.float32):
@@ -107,12 +106,15 @@ def _learning_rate(plan: Plan, step: int) -> float:
     return plan.learning_rate * min(step / _WARM_UP_STEPS, 1.0, falling)
 
 
-def _batches(task: Task, plan: Plan, done: int, device: torch.device) -> Iterator[dict[str, Tensor]]:
+def _batches(task: Task, plan: Plan, done: int, device: torch.device, title: str) -> Iterator[dict[str, Tensor]]:
     indices = range(done * plan.batch, plan.steps * plan.batch)
     # On a CPU, the cores are better spent on the network than on loaders.
     loaders = 0 if device.type == "cpu" else torch.get_num_threads()
-    for batch in DataLoader(_Samples(task, plan.seed), plan.batch, sampler=indices, num_workers=loaders):
-        yield {name: value.to(device) for name, value in batch.items()}
+    with Progress() as progress:
+        bar = progress.add_task(title, total=plan.steps, completed=done)
+        for batch in DataLoader(_Samples(task, plan.seed), plan.batch, sampler=indices, num_workers=loaders):
+            yield {name: value.to(device) for name, value in batch.items()}
+            progress.advance(bar)
 
 
 def _set_training_mode(network: nn.Module) -> None:

@@ -65,7 +65,7 @@ def _shapes(random: np.random.Generator) -> Array:
         picture += layer
     picture = cv2.GaussianBlur(picture, (0, 0), random.uniform(0.5, 3))
     for cells in (3, 9, 30, 100):
-        picture += smooth_field(random, (cells, cells), (side, side)) * random.exponential(2 / cells)
+        picture = picture + smooth_field(random, (cells, cells), (side, side)) * random.exponential(2 / cells)
     if random.random() < 0.5:
-        picture += picture[:, ::-1].copy()
+        picture = picture + picture[:, ::-1]
     return np.interp(picture, (picture.min(), picture.max()), (0, 255)).astype(np.uint8)
