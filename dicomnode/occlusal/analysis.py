@@ -21,6 +21,8 @@ _VIEW_SIDE, _ARCH_SIDE = designs.VIEW.size[0], designs.ARCH.size[0]
 _WORKING_SIDE = 700
 _SMALLEST_SIDE = 96
 _DOUBTFUL = 0.6
+_SURE = 0.9
+"""Below this the arch network, which has seen few other views, has to agree with the view network."""
 _MIRROR = translation(_ARCH_SIDE, 0) @ scaling(-1, 1)
 _ONLY_UPPER = "Only upper occlusal photographs are analysed."
 _REFUSALS = {
@@ -51,12 +53,12 @@ class OcclusalAnalyser:
         if min(pixels.shape[:2]) < _SMALLEST_SIDE:
             raise RefusedError(f"The photograph is too small to show teeth: it needs {_SMALLEST_SIDE} pixels each way.")
         small, to_pixels = shrunk(pixels, 2 ** np.floor(np.log2(max(pixels.shape[:2]) / _WORKING_SIDE)))
-        frame = self._find_arch(small)
+        frame, seemed_upper = self._find_arch(small)
         maps, _ = self._read_arch(small, frame, [np.eye(3)])
         frame = _frame_of_teeth(maps, frame)
         maps, is_upper = self._read_arch(small, frame, [np.eye(3), _MIRROR])
         teeth, notes = _teeth(maps, to_pixels @ frame, pixels.shape[1::-1])
-        if is_upper < 0.5:
+        if seemed_upper < _SURE and is_upper < 0.5:
             raise RefusedError(_REFUSALS["other"])
         if not _is_whole_arch(teeth):
             raise RefusedError(
@@ -70,8 +72,8 @@ class OcclusalAnalyser:
             rugae = np.clip(transform(to_pixels @ frame, rugae), 0, pixels.shape[1::-1])
         return OcclusalFindings(self.model, teeth, rugae, side_assumed, tuple(notes))
 
-    def _find_arch(self, pixels: Array) -> Array:
-        """A glance at the whole picture, then a closer one at its teeth."""
+    def _find_arch(self, pixels: Array) -> tuple[Array, float]:
+        """Its frame and the chance that it is an upper arch, from a glance at the picture and one at its teeth."""
         size = np.array(pixels.shape[1::-1], float)
         whole = self._sight(pixels, size / 2, size.max(), turns=2)
         if designs.VIEWS[whole.views.argmax()] == "other":
@@ -87,7 +89,7 @@ class OcclusalAnalyser:
             raise RefusedError(_REFUSALS[designs.VIEWS[1 + int(views[1:].argmax())]])
         if not len(sighting.teeth):
             raise RefusedError(_REFUSALS["other"])
-        return arch_frame(sighting.teeth, sighting.forward, _ARCH_SIDE)
+        return arch_frame(sighting.teeth, sighting.forward, _ARCH_SIDE), float(views[0])
 
     def _sight(self, pixels: Array, centre: Array, extent: float, turns: int) -> _Sighting:
         """The view network's mean answer over quarter turns of a square."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from scipy.spatial.distance import pdist
 
@@ -91,11 +92,14 @@ def _registered(
                 f"The rugae cannot be seen on the {name} photograph, so there is nothing to superimpose on."
             )
     view = upright_view(before_pixels, before)
-    if registration := _matching(view, after_pixels, after):
-        return registration
-    if _matching(view, after_pixels[:, ::-1], _mirrored(after, after_pixels.shape[1])):
+    direct = _matching(view, after_pixels, after)
+    # Some palates are even enough to match their own mirror image, though less well than themselves.
+    mirrored = _matching(view, np.asarray(cv2.flip(after_pixels, 1)), _mirrored(after, after_pixels.shape[1]))
+    if direct and not (mirrored and mirrored.palate_likeness > direct.palate_likeness):
+        return direct
+    if mirrored:
         raise RefusedError(
-            "The rugae match only as mirror images, so one photograph has its left and right the wrong way round. "
+            "The rugae match as mirror images, so one photograph has its left and right the wrong way round. "
             "Correct its Patient Orientation, or flip it, and compare again."
         )
     raise RefusedError(

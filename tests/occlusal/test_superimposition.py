@@ -58,7 +58,7 @@ def test_shifts_and_turns_are_recovered_and_the_other_teeth_stay(compare, mouth)
         assert centroid(tooth.outline_after) == pytest.approx(tooth.end, abs=5)
 
 
-@pytest.mark.parametrize(("outward", "forward"), [(16, 0), (0, 20)], ids=["expansion", "protraction"])
+@pytest.mark.parametrize(("outward", "forward"), [(16, 0), (0, 18)], ids=["expansion", "protraction"])
 def test_movement_that_all_teeth_share_is_not_taken_for_the_cameras(compare, mouth, outward, forward):
     moved = {number: (-outward if fdi.is_right(number) else outward, -forward, 0) for number in mouth.teeth}
     teeth = compare(later(moved)).teeth
@@ -97,6 +97,16 @@ def test_the_same_teeth_on_another_palate_are_refused(compare):
 def test_a_mirror_image_is_refused_as_one(compare, mouth):
     with pytest.raises(RefusedError, match="mirror images"):
         compare(mouth.pixels[:, ::-1])
+
+
+def test_a_palate_that_is_nearly_its_own_mirror_image_still_has_sides(analyse, mouth):
+    pixels = mouth.pixels.copy()
+    palate = np.s_[180:480, 220:500]
+    pixels[palate] = 0.7 * pixels[palate] + 0.3 * pixels[palate][:, ::-1]
+    findings = analyse(pixels)
+    assert superimpose(pixels, findings, pixels, findings).teeth
+    with pytest.raises(RefusedError, match="mirror images"):
+        superimpose(pixels, findings, pixels[:, ::-1], analyse(pixels[:, ::-1]))
 
 
 def test_unseen_rugae_are_refused(before):

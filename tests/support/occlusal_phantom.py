@@ -14,17 +14,17 @@ from dicomnode.geometry import rasterise, rotation
 SIZE = 720, 600
 _PIXELS_A_MM = 9.0
 # By place, in millimetres: the centre from the midline and the front, the size along and across the arch,
-# and the angle of the arch there in degrees.
+# and the angle of the arch there in degrees. The long, narrow canines are what make a drawing read as permanent teeth.
 _TEETH = {
-    1: ((4.4, -0.6), (9.2, 11.0), 6),
-    2: ((11.2, 2.0), (6.8, 9.0), 24),
-    3: ((16.9, 7.2), (9.6, 11.0), 48),
-    4: ((20.4, 15.4), (7.2, 9.6), 72),
-    5: ((22.6, 22.3), (7.0, 9.6), 74),
+    1: ((4.4, -1.2), (8.2, 11.6), -3),
+    2: ((11.4, 3.6), (8.5, 7.1), 29),
+    3: ((15.9, 9.1), (6.0, 13.8), 46),
+    4: ((20.2, 15.4), (5.9, 10.7), 69),
+    5: ((23.7, 22.3), (6.5, 9.4), 81),
     6: ((25.0, 30.8), (10.6, 10.8), 78),
     7: ((26.9, 41.0), (9.6, 10.4), 82),
 }
-_ENAMEL, _GROOVE, _PALATE, _GUM = (228, 208, 172), (150, 105, 65), (196, 122, 112), (190, 96, 92)
+_ENAMEL, _GROOVE, _PALATE, _GUM = (212, 205, 178), (150, 105, 65), (196, 122, 112), (190, 96, 92)
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def _draw_tooth(picture, number, movement, seed):
         return (np.multiply(points, size) * _PIXELS_A_MM / 2) @ turn.T + middle - corner
 
     if place == 3:
-        half = [(0.62, -0.78), (1, -0.15), (0.7, 0.55)]
+        half = [(0.55, -0.7), (1, -0.1), (0.55, 0.55)]
     elif place < 3:
         half = [(0.75, -0.82), (1, -0.4), (0.62, 0.5)]
     else:

@@ -22,7 +22,7 @@ _FINE = 2
 _FINE_GRID = cell_centres(_SIDE // _FINE, _FINE)
 _GRID = cell_centres(_SIDE // designs.ARCH.stride, designs.ARCH.stride)
 _MOST_TEETH = 20
-_OTHER_VIEWS = 0.03
+_OTHER_VIEWS = 0.02
 
 
 class ArchTask:
@@ -55,7 +55,7 @@ class ArchTask:
         return _targets(labels, mirror) | {
             "picture": augment.as_another_camera(picture, random),
             "upper": np.float32(upper),
-            "has_rugae": np.float32(example.has_rugae or not upper),
+            "has_rugae": np.float32(example.has_rugae),
         }
 
     def losses(self, maps: Tensor, scalars: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
