@@ -29,7 +29,7 @@ def forward_of(outlines: Mapping[int, Array]) -> Array | None:
     if not spans:
         return None
     across = np.sum(spans, 0)
-    return np.array([across[1], -across[0]]) / float(np.hypot(*across))
+    return np.array([across[1], -across[0]] / np.hypot(*across))
 
 
 def square_frame(centre: Array, extent: float, side: int, turn: float = 0.0) -> Array:

@@ -64,7 +64,7 @@ def as_another_camera(picture: Array, random: np.random.Generator) -> Array:
     mixing = saturation * np.eye(3) + (1 - saturation) / 3 + random.normal(0, 0.04, (3, 3))
     colours = cv2.transform(colours, mixing * np.exp(random.normal(0.03, 0.2)))
     shading = np.exp(smooth_field(random, (3, 3), (side, side)) * random.uniform(0, 0.3))
-    colours *= cv2.merge([shading] * 3)
+    colours = colours * cv2.merge([shading] * 3)
     focus = random.random()
     if focus < 0.2:
         colours = cv2.GaussianBlur(colours, (0, 0), random.uniform(0.4, 1.3))
@@ -74,5 +74,5 @@ def as_another_camera(picture: Array, random: np.random.Generator) -> Array:
             colours, 1 + amount, cv2.blur(colours, (int(random.choice([3, 7, 21])),) * 2), -amount, 0
         )
     if random.random() < 0.3:
-        colours += cv2.merge([random.standard_normal((side, side), np.float32) * random.uniform(0, 5)] * 3)
+        colours = colours + cv2.merge([random.standard_normal((side, side), np.float32) * random.uniform(0, 5)] * 3)
     return np.clip(colours, 0, 255).astype(np.uint8)
