@@ -34,15 +34,21 @@ class ArchTask:
 
     def sample(self, random: np.random.Generator) -> dict[str, Any]:
         example = self.examples[random.choice(len(self.examples), p=self.chances)]
-        if random.random() < 0.07:
-            picture = as_another_device(impostor(example.film, random), random)
+        field = _exposed_field(example, random)
+        window = np.s_[field[0, 1] : field[1, 1], field[0, 0] : field[1, 0]]
+        if random.random() < 0.1:
+            picture = as_another_device(impostor(example.film[window], random), random)
             return _targets([], []) | {"picture": picture, "panoramic": 0.0, "known": np.zeros(_CELLS, np.float32)}
         film, teeth = example.film, example.teeth
         if random.random() < 0.14:
             film, teeth = pull_teeth(example, random)
+        exposed = np.zeros_like(film)
+        exposed[window] = film[window]
         mirror = random.random() < 0.5
-        to_film = _random_view(film, teeth, random) @ (translation(_WIDTH, 0) @ scaling(-1, 1) if mirror else np.eye(3))
-        picture = view(film, to_film)
+        to_film = _random_view(field, teeth, random) @ (
+            translation(_WIDTH, 0) @ scaling(-1, 1) if mirror else np.eye(3)
+        )
+        picture = view(exposed, to_film)
         to_view = np.linalg.inv(to_film)
         numbers = [fdi.mirrored(tooth.number) if mirror else tooth.number for tooth in teeth]
         targets = _targets([(t, transform(to_view, t.outline), _moved(t, to_view)) for t in teeth], numbers)
@@ -94,13 +100,24 @@ def _rarity(example: Example) -> float:
     return rare * (1.0 if example.outlined_by_tooth else 1.4)
 
 
-def _random_view(film: Array, teeth: list[ExampleTooth], random: np.random.Generator) -> Array:
+def _exposed_field(example: Example, random: np.random.Generator) -> Array:
+    """Two corners: mostly the film's, but some units expose the teeth alone, and some patients stand too low."""
+    field = np.array([(0, 0), example.film.shape[::-1]])
+    if len(example.teeth) < 10 or random.random() > 0.25:
+        return field
+    points = np.vstack([tooth.outline for tooth in example.teeth])
+    margins = np.ptp(points, axis=0) * random.uniform([0, -0.08], 0.2, (2, 2))
+    tight = np.clip([points.min(0) - margins[0], points.max(0) + margins[1]], 0, field[1])
+    return np.where(random.random((2, 2)) < 0.7, tight, field).astype(int)
+
+
+def _random_view(field: Array, teeth: list[ExampleTooth], random: np.random.Generator) -> Array:
     """The whole film, as in the first look, or the dentition, as in the second."""
-    if random.random() < 0.25 or not teeth:
-        size = np.array(film.shape[::-1], float)
-        box = np.array([[0, 0], size]) + np.outer([-1, 1], size * random.uniform(-0.05, [0.16, 0.1]))
+    size = field[1] - field[0]
+    if random.random() < 0.28 or not teeth:
+        box = field + np.outer([-1, 1], size * random.uniform(-0.05, [0.16, 0.1]))
     else:
-        box = dentition_box(np.vstack([tooth.outline for tooth in teeth]), film.shape)
+        box = field[0] + dentition_box(np.vstack([tooth.outline for tooth in teeth]) - field[0], size[::-1])
     size = (box[1] - box[0]) * np.exp(random.normal(0.02, [0.06, 0.08]))
     centre = box.mean(0) + size * random.normal(0, [0.025, 0.04])
     shear = np.array([[1, random.normal(0, 0.04), 0], [0, 1, 0], [0, 0, 1]])
