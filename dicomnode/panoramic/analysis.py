@@ -51,10 +51,14 @@ class PanoramicAnalyser:
     def look(self, pixels: Array, aspect: float | None = None) -> Look:
         film = develop(pixels, aspect)
         arch = read_arch(film, self.arch)
-        if arch.panoramic < 0.5:
+        if arch.panoramic < 0.5 or self._likelier_upside_down(film, arch):
             raise RefusedError("The picture is not an upright panoramic radiograph.")
         to_pixels = scaling(*np.divide(pixels.shape, film.shape)[::-1])
         return Look(film, to_pixels, arch, sight_teeth(film, arch.candidates, self.tooth))
+
+    def _likelier_upside_down(self, film: Array, arch: ArchReading) -> bool:
+        """With little but teeth in view, the jaws look much alike, and swapping them would misnumber every tooth."""
+        return arch.panoramic < 0.99 and read_arch(film[::-1].copy(), self.arch).panoramic > arch.panoramic
 
     def interpret(
         self,

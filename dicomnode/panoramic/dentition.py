@@ -61,7 +61,7 @@ def _is_mixed(numbered: list[tuple[Sighting, int]]) -> bool:
     """An adult may keep a primary tooth or two, but not with several teeth still to come."""
     primary = sum(fdi.is_primary(number) for _, number in numbered)
     to_come = sum(_kind(sighting) == "unerupted" and number % 10 < 8 for sighting, number in numbered)
-    return primary > 0 and primary + to_come >= 4
+    return primary >= 4 or (primary > 0 and to_come >= 2)
 
 
 def _kind(sighting: Sighting) -> ToothKind:
