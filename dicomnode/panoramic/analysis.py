@@ -15,9 +15,14 @@ from dicomnode.panoramic.dentition import settle
 from dicomnode.panoramic.film import develop
 from dicomnode.panoramic.levels import with_levels
 from dicomnode.panoramic.measuring import measure_tooth
+from dicomnode.panoramic.pose import typical_length
 from dicomnode.panoramic.shape_model import ShapeModel
 from dicomnode.panoramic.sightings import Sighting, sight_teeth
 from dicomnode.panoramic.staging import healthy_distance, summarise
+
+# The picture's width in tooth lengths. Even a panoramic squeezed to a square is wider.
+_NARROWEST = 3.3
+_ENOUGH_FOR_SCALE = 8
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,9 @@ class PanoramicAnalyser:
         if arch.panoramic < 0.5 or self._likelier_upside_down(film, arch):
             raise RefusedError("The picture is not an upright panoramic radiograph.")
         to_pixels = scaling(*np.divide(pixels.shape, film.shape)[::-1])
+        poses = [candidate.pose for candidate in arch.candidates]
+        if len(poses) >= _ENOUGH_FOR_SCALE and pixels.shape[1] < _NARROWEST * typical_length(poses) * to_pixels[1, 1]:
+            raise RefusedError("The picture shows a part of a dentition, and not a whole panoramic radiograph.")
         return Look(film, to_pixels, arch, sight_teeth(film, arch.candidates, self.tooth))
 
     def _likelier_upside_down(self, film: Array, arch: ArchReading) -> bool:

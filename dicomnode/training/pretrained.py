@@ -5,6 +5,7 @@ import re
 from safetensors.torch import load_file
 from torch import nn
 
+from dicomnode.errors import DicomnodeError
 from dicomnode.inference.network import PyramidNet
 
 ENCODER = "timm/mobilenetv3_large_100.ra_in1k"
@@ -13,8 +14,10 @@ _FIRST_BLOCK_ORDER = ("conv_dw", "bn1", "conv_pw", "bn2")
 
 
 def load_pretrained_encoder(network: PyramidNet) -> None:
-    from huggingface_hub import hf_hub_download
-
+    try:
+        from huggingface_hub import hf_hub_download
+    except ImportError as error:
+        raise DicomnodeError("Training from scratch needs the train extra: pip install '.[train]'") from error
     weights = load_file(hf_hub_download(ENCODER, "model.safetensors"))
     blocks = sorted({match[0] for name in weights if (match := re.match(r"blocks\.[0-5]\.\d\.", name))})
     for prefix, layer in zip(["", *blocks], network.encoder, strict=True):
