@@ -72,13 +72,12 @@ class CommitmentClerk:
                         commitment_requests=result.commitment_requests + 1,
                         due_at=time.time() + FIRST_WAIT_SECONDS * 2**result.commitment_requests,
                     )
-            bell = core.to_commit[self._peer.ae_title]
-            rings = bell.rings
             answer, _ = association.send_n_action(request, _REQUEST, STORAGE_COMMITMENT, _WELL_KNOWN_INSTANCE)
             if answer.get("Status") != 0:
                 raise PeerError("The peer refuses storage commitment. Allow it there, or turn commitment off.")
             # A peer may report on this association while it is open, and otherwise calls back.
-            bell.wait(rings, _HOLD_OPEN_SECONDS)
+            # Releasing as soon as a report is in would overtake the answer to it, and stall both ends.
+            core.stopping.wait(_HOLD_OPEN_SECONDS)
 
 
 def take_report(event: evt.Event, core: Core, peer: Peer) -> tuple[int, None]:
@@ -102,5 +101,4 @@ def take_report(event: evt.Event, core: Core, peer: Peer) -> tuple[int, None]:
         if result.sop_instance_uid in lost | kept:
             name = "commitment-denied" if result.sop_instance_uid in lost else "committed"
             core.monitor.record(name, job=result.job, peer=peer.ae_title, instance=result.sop_instance_uid)
-    core.to_commit[peer.ae_title].ring()
     return 0, None
