@@ -18,7 +18,7 @@ _FIRST_SEED = 1000
 
 
 def drawn_examples(count: int) -> list[Example]:
-    """Phantoms show exactly where a narrow angular defect ends, which few labelled radiographs do."""
+    """Phantoms show exactly where a narrow angular defect ends, which few labelled radiographs do. Some are toothless."""
     examples = []
     for seed in range(_FIRST_SEED, _FIRST_SEED + count):
         random = np.random.default_rng(seed)
@@ -28,7 +28,7 @@ def drawn_examples(count: int) -> list[Example]:
         phantom = draw_phantom(
             seed,
             crest_percent=dict(zip(fdi.PERMANENT, map(tuple, levels.tolist()), strict=True)),
-            missing=random.choice(fdi.PERMANENT, random.integers(8)).tolist(),
+            missing=fdi.PERMANENT if seed % 6 == 5 else random.choice(fdi.PERMANENT, random.integers(8)).tolist(),
             size=(1536, 768),
         )
         teeth = [

@@ -46,6 +46,5 @@ def train_panoramic(data: Path, recipe: Recipe, labels: Path, out: Path, device:
 
 
 def make_task(name: str, examples: list[Example]) -> Task:
-    if name == "arch":
-        return ArchTask(examples)
-    return ToothTask(examples + drawn_examples(len(examples) // _RADIOGRAPHS_TO_A_PHANTOM))
+    examples = examples + drawn_examples(len(examples) // _RADIOGRAPHS_TO_A_PHANTOM)
+    return ArchTask(examples) if name == "arch" else ToothTask(examples)
