@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-browser picture lint benchmark wheel peers
+.PHONY: demo test test-browser picture lint benchmark gpu-check wheel peers
 
 # IMAGE reaches the shell through the environment, so that any file name stays whole.
 demo: export DEMO_IMAGE := $(value IMAGE)
@@ -27,6 +27,9 @@ lint: $(VENV)/installed-test
 
 benchmark: $(VENV)/installed-test
 	$(BIN)/python -m benchmarks.speed $(OPTIONS)
+
+gpu-check: $(VENV)/installed
+	$(BIN)/python -m benchmarks.gpu $(OPTIONS)
 
 wheel: $(VENV)/installed
 	rm -rf build
