@@ -18,7 +18,7 @@ _FIRST_SEED = 1000
 
 
 def drawn_examples(count: int) -> list[Example]:
-    """Phantoms show exactly where a narrow angular defect ends, which few labelled radiographs do. Some are toothless."""
+    """Phantoms show what few labelled radiographs do: toothless jaws, and where a narrow angular defect ends."""
     examples = []
     for seed in range(_FIRST_SEED, _FIRST_SEED + count):
         random = np.random.default_rng(seed)
