@@ -36,15 +36,15 @@ def train_panoramic(data: Path, recipe: Recipe, labels: Path, out: Path, device:
             if not (out / "shape.safetensors").exists():
                 raise
             log.warning("%s The existing one is kept.", error)
-    if (out / "tooth.safetensors").exists():
+    plans = {name: plan for name, plan in recipe.networks.items() if not only or name in only}
+    if plans and (out / "tooth.safetensors").exists():
         outliner = Runner(out / "tooth.safetensors", designs.TOOTH, device)
         examples = [with_sketches_redrawn(example, outliner) for example in examples]
-    for name, plan in recipe.networks.items():
-        if not only or name in only:
-            task, weights = make_task(name, examples), out / f"{name}.safetensors"
-            fit(starting_network(task.design, weights), task, plan, weights, device)
+    for name, plan in plans.items():
+        task, weights = _make_task(name, examples), out / f"{name}.safetensors"
+        fit(starting_network(task.design, weights), task, plan, weights, device)
 
 
-def make_task(name: str, examples: list[Example]) -> Task:
+def _make_task(name: str, examples: list[Example]) -> Task:
     examples = examples + drawn_examples(len(examples) // _RADIOGRAPHS_TO_A_PHANTOM)
     return ArchTask(examples) if name == "arch" else ToothTask(examples)
