@@ -28,7 +28,7 @@ lint: $(VENV)/installed-test
 benchmark: $(VENV)/installed-test
 	$(BIN)/python -m benchmarks.speed $(OPTIONS)
 
-gpu-check: $(VENV)/installed
+gpu-check: $(VENV)/installed-test
 	$(BIN)/python -m benchmarks.gpu $(OPTIONS)
 
 wheel: $(VENV)/installed

@@ -14,6 +14,7 @@ import numpy as np
 
 from dicomnode import fdi
 from dicomnode.errors import RefusedError
+from dicomnode.inference.runner import choose_processor
 from dicomnode.model_folder import open_model
 from dicomnode.panoramic.analysis import PanoramicAnalyser
 from dicomnode.panoramic.progression import compare_panoramics
@@ -113,7 +114,7 @@ def main():
     parser.add_argument("--model", type=Path)
     options = parser.parse_args()
     folder = open_model("panoramic", options.model)
-    analyse = PanoramicAnalyser(folder).analyse
+    analyse = PanoramicAnalyser(folder, choose_processor()).analyse
     share = read_recipe(folder.path / "recipe.toml").validation_share
     by_source = defaultdict(list)
     for labelled in read_radiographs(options.data, folder.path / "labels", share, options.split):

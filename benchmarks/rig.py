@@ -2,8 +2,10 @@
 
 import os
 import socket
+import socketserver
 import subprocess
 import sys
+import threading
 import time
 from collections import defaultdict
 from contextlib import contextmanager
@@ -13,13 +15,15 @@ import psutil
 from pydicom import uid
 
 from dicomnode.demo.pacs import EmbeddedPacs
-from tests.node.harness import Node, toml
+from tests.node.harness import ROOT, Node, toml
 from tests.support.network import free_port, wait_until
 
 SEG_AND_SR = uid.SegmentationStorage, uid.ComprehensiveSRStorage
 WITH_OVERLAY = (*SEG_AND_SR, uid.SecondaryCaptureImageStorage)
+CPU_AS_CARD = "rehearsal"
 # An installed package has its byte code, so a checkout is let to keep its own.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+ENVIRONMENT["TCP_NODELAY"] = "1"  # For DCMTK, which otherwise waits 40 ms at each object.
 
 
 class TimingPacs(EmbeddedPacs):
@@ -50,12 +54,13 @@ class TimingPacs(EmbeddedPacs):
 
 
 @contextmanager
-def product(folder, peer):
+def product(folder, peer, device="auto"):
     """`dicomnode serve` with default settings, once its workers are ready."""
     folder.mkdir()
-    node = Node(folder, [], real=True)
-    node.env = ENVIRONMENT
+    node = Node(folder, [], real=device != CPU_AS_CARD)
+    node.env = ENVIRONMENT | {"STAND_IN_CARDS": "1", "PYTHONPATH": str(ROOT)}
     tables = {"node": {"port": node.port}, "http": {"port": node.http_port}, "log": {"format": "json"}}
+    tables["analysis"] = {"device": "cpu" if device == CPU_AS_CARD else device}
     tables["peers"] = [{"ae_title": "PACS", "host": "127.0.0.1", **peer}]
     node.config.write_text("".join(f"{name} = {toml(table)}\n" for name, table in tables.items()))
     with node:
@@ -75,6 +80,23 @@ def stock(script, pacs):
             yield process
         finally:
             process.kill()
+
+
+@contextmanager
+def sink():
+    """The port of a PACS that keeps nothing and never limits the rate: DCMTK, handed connections from loopback."""
+
+    class Store(socketserver.BaseRequestHandler):
+        def handle(self):
+            command = ["storescp", "--inetd", "--ignore", "--max-pdu", "131072"]
+            subprocess.run(command, stdin=self.request, env=ENVIRONMENT)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Store) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()
 
 
 def peak_megabytes(pid):

@@ -7,3 +7,7 @@ class DicomnodeError(Exception):
 
 class RefusedError(DicomnodeError):
     """An input that gets a reason in words instead of results. Trying again will not help."""
+
+
+class CardLostError(DicomnodeError):
+    """The process that runs a worker's networks has ended."""

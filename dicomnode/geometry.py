@@ -8,6 +8,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from contourpy import contour_generator
 from numpy.typing import ArrayLike, NDArray
 from pycocotools import mask as coco_masks
 
@@ -60,19 +61,19 @@ def resample(outline: Array, count: int) -> Array:
     return np.column_stack([np.interp(at, along, ring[:, 0]), np.interp(at, along, ring[:, 1])])
 
 
-def trace(field: Array, level: float, zoom: int = 4) -> Array | None:
-    """The outline of the largest region where `field` exceeds `level`, to a fraction of a pixel."""
+def trace(field: Array, level: float) -> Array | None:
+    """The outline of the largest region where `field` exceeds `level`. It moves as smoothly as the field changes."""
     x, y, width, height = cv2.boundingRect((field > level).astype(np.uint8))
     if not width:
         return None
     left, top = max(x - 1, 0), max(y - 1, 0)
-    part = field[top : y + height + 1, left : x + width + 1].astype(np.float32)
-    inside = cv2.resize(part, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR) > level
-    contours, _ = cv2.findContours(inside.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    largest = max(contours, key=cv2.contourArea, default=None)
-    if largest is None or len(largest) < 4:
-        return None
-    return (largest[:, 0] + 0.5) / zoom + (left, top)
+    part = field[top : y + height + 1, left : x + width + 1] - float(level)
+    # A negative copy all round closes the outline on the picture's edge.
+    framed = -np.abs(np.pad(part, 1, "edge"))
+    framed[1:-1, 1:-1] = part
+    rings = [np.asarray(ring)[:-1] for ring in contour_generator(z=framed).lines(0)]
+    largest: Array = max(rings, key=lambda ring: abs(signed_area(ring)))
+    return largest + np.array([left, top]) - 0.5
 
 
 def run_lengths(outline: Array, size: tuple[int, int]) -> dict[str, Any]:

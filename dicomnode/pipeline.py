@@ -6,6 +6,7 @@ from pathlib import Path
 from dicomnode.errors import RefusedError
 from dicomnode.findings import Comparison, Findings, OcclusalFindings, PanoramicFindings, StagingRule
 from dicomnode.imaging.header import DAYS_A_YEAR
+from dicomnode.inference.interface import Networks
 from dicomnode.model_folder import open_model
 from dicomnode.occlusal.analysis import OcclusalAnalyser
 from dicomnode.occlusal.superimposition import superimpose
@@ -19,22 +20,22 @@ class Pipeline:
 
     def __init__(
         self,
+        networks: Networks,
         panoramic_model: Path | None = None,
         occlusal_model: Path | None = None,
-        device: str = "auto",
         rule: StagingRule = "bone-loss",
     ) -> None:
         self._panoramic_folder = open_model("panoramic", panoramic_model)
         self._occlusal_folder = open_model("occlusal", occlusal_model)
-        self._device, self._rule = device, rule
+        self._networks, self._rule = networks, rule
 
     @cached_property
     def panoramic(self) -> PanoramicAnalyser:
-        return PanoramicAnalyser(self._panoramic_folder, self._device)
+        return PanoramicAnalyser(self._panoramic_folder, self._networks)
 
     @cached_property
     def occlusal(self) -> OcclusalAnalyser:
-        return OcclusalAnalyser(self._occlusal_folder, self._device)
+        return OcclusalAnalyser(self._occlusal_folder, self._networks)
 
     def warm_up(self) -> None:
         """Load both models."""

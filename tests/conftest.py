@@ -18,6 +18,7 @@ def pacs():
 @pytest.fixture(scope="session")
 def pipeline():
     """The shipped networks, loaded once."""
+    from dicomnode.inference.runner import choose_processor
     from dicomnode.pipeline import Pipeline
 
-    return Pipeline(device="cpu")
+    return Pipeline(choose_processor("cpu"))

@@ -20,9 +20,16 @@ def test_a_patch_is_the_same_mask_even_across_the_border():
 
 def test_tracing_keeps_a_masks_place_and_area():
     outline = trace(rasterise(BOX, (50, 70)), 0.5)
-    assert outline.min(0) == pytest.approx([10, 20], abs=0.2)
-    assert abs(signed_area(outline)) == pytest.approx(800, rel=0.03)
+    assert outline.min(0) == pytest.approx([10, 20])
+    assert abs(signed_area(outline)) == pytest.approx(800, abs=1)
+    assert trace(np.ones((5, 8)), 0.5).max(0) == pytest.approx([8, 5])
     assert trace(np.zeros((5, 5)), 0.5) is None
+
+
+def test_tracing_follows_the_slightest_change():
+    distance = np.hypot(*np.mgrid[-20:21, -20:21])
+    widths = [np.ptp(trace(radius - distance, 0)[:, 0]) for radius in (10.3, 10.31)]
+    assert widths == pytest.approx([20.6, 20.62])
 
 
 def test_warp_moves_pixels_as_transform_moves_points():

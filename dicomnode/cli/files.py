@@ -109,8 +109,9 @@ def _setup(
     **report_options: str,
 ) -> "Setup":
     from dicomnode.files.analyze import Setup
+    from dicomnode.inference.runner import choose_processor
     from dicomnode.pipeline import Pipeline
     from dicomnode.reports.options import ALL_KINDS, ReportOptions
 
     reports = ReportOptions.model_validate({"objects": ALL_KINDS, **report_options})
-    return Setup(Pipeline(*models, device, rule), reports, mirrored, overwrite)
+    return Setup(Pipeline(choose_processor(device), *models, rule), reports, mirrored, overwrite)

@@ -62,6 +62,7 @@ def evaluate(
     Example: dicomnode evaluate panoramic --data images --readings stages.csv --out report
     """
     from dicomnode.errors import DicomnodeError
+    from dicomnode.inference.runner import choose_processor
     from dicomnode.panoramic.analysis import PanoramicAnalyser
     from dicomnode.training.occlusal.evaluate import evaluate_occlusal
     from dicomnode.training.panoramic.evaluate import evaluate_panoramic
@@ -76,7 +77,7 @@ def evaluate(
             raise DicomnodeError("--readings and --baselines are for a panoramic model.")
         tables = evaluate_occlusal(data, folder, split, device)
     elif readings:
-        study = run_study(read_readings(readings), data, PanoramicAnalyser(folder, device), rule)
+        study = run_study(read_readings(readings), data, PanoramicAnalyser(folder, choose_processor(device)), rule)
         tables, pairs = study.tables(), {measure: study.pairs(measure) for measure in MEASURES}
     else:
         tables = evaluate_panoramic(data, folder, split, device, baselines)

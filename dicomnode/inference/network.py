@@ -3,13 +3,14 @@
 On a CPU it trains and runs three times as fast as a ResNet-18, in a quarter of the weights.
 """
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 import torch
 from monai.networks.blocks import ChannelSELayer, Convolution
 from torch import Tensor, nn
 from torch.nn import functional
+
+from dicomnode.inference.interface import Design
 
 RELU, HARDSWISH = nn.ReLU, nn.Hardswish
 Activation = type[nn.ReLU | nn.Hardswish]
@@ -34,25 +35,6 @@ _BLOCKS: tuple[tuple[int, int, int, int, int, Activation], ...] = (
 )
 # The encoder layer that ends each level, from stride 32 down to stride 2, and its channels.
 _LEVELS = ((15, 160), (12, 112), (6, 40), (3, 24), (1, 16))
-
-
-@dataclass(frozen=True)
-class Design:
-    """What tells one network of the product from another."""
-
-    size: tuple[int, int]
-    """Width and height of the input, each a multiple of 32."""
-    in_channels: int
-    maps: int
-    """Outputs at every cell of the finest level."""
-    scalars: int
-    """Outputs for the picture as a whole."""
-    widths: tuple[int, ...]
-    """Channels of the pyramid from stride 32 down: four levels end at stride 4, five at stride 2."""
-
-    @property
-    def stride(self) -> int:
-        return 64 >> len(self.widths)
 
 
 def _unit(
@@ -126,7 +108,7 @@ def _coordinates(features: Tensor) -> Tensor:
 
 
 def standardise(pictures: Tensor) -> Tensor:
-    """Bytes of shape (N, H, W, C) to the network's input: each channel at zero mean and unit spread."""
+    """Greys from 0 to 255, of shape (N, H, W, C), to the input: each channel at zero mean and unit spread."""
     channels_first = pictures.permute(0, 3, 1, 2).float()
     spread, mean = torch.std_mean(channels_first, (2, 3), keepdim=True)
     return (channels_first - mean) / (spread + 2.0)

@@ -1,6 +1,8 @@
-"""A trained network, ready to run: numpy in, numpy out."""
+"""Trained networks on a processor of this process: numpy in, numpy out."""
 
 import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,55 +10,107 @@ import torch
 from monai.networks.blocks import Convolution
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from dicomnode.errors import DicomnodeError
-from dicomnode.geometry import Array
 from dicomnode.inference.device import choose_device, fast_precision, place
-from dicomnode.inference.network import Design, PyramidNet, standardise
+from dicomnode.inference.graphs import CudaRecorder, Forward, Record, Replayer
+from dicomnode.inference.interface import Design, Outputs
+from dicomnode.inference.network import PyramidNet, standardise
+from dicomnode.inference.resampling import resample
+from dicomnode.inference.views import Views
 
 log = logging.getLogger(__name__)
 
 # A CPU is fastest on a batch whose features stay in its cache, and a GPU on all at once.
-_BATCH_PIXELS = {"cpu": 520_000, "cuda": 8_000_000}
+_CPU_BATCH_PIXELS, _GPU_BATCH_PIXELS = 520_000, 4_000_000
+
+
+@dataclass(frozen=True)
+class Processor:
+    """A device, and how it is best used."""
+
+    device: torch.device
+    precision: torch.dtype
+    batch_pixels: int = _CPU_BATCH_PIXELS
+    resamples: bool = False
+    new_recorder: Callable[[torch.device], Record] | None = None
+
+    def load(self, weights: Path, design: Design) -> "Runner":
+        return Runner(weights, design, self)
+
+
+def choose_processor(name: str = "auto") -> Processor:
+    device = choose_device(name)
+    if device.type == "cuda":
+        return Processor(device, fast_precision(device), _GPU_BATCH_PIXELS, resamples=True, new_recorder=CudaRecorder)
+    return Processor(device, fast_precision(device))
 
 
 class Runner:
-    def __init__(self, weights: Path, design: Design, device: str = "auto") -> None:
-        self.device = choose_device(device)
-        self.precision = fast_precision(self.device)
-        self.batch = max(_BATCH_PIXELS[self.device.type] // (design.size[0] * design.size[1]), 1)
+    def __init__(self, weights: Path, design: Design, processor: Processor) -> None:
+        self.design, self.processor = design, processor
         network = PyramidNet(design).eval()
         try:
             network.load_state_dict(load_file(weights))
         except (SafetensorError, RuntimeError) as error:
             raise DicomnodeError(f"{weights} is damaged, or holds another network. Install it again.") from error
         _fold_normalisation(network)
-        place(network, self.device)
-        self.network = network.to(self.precision)
+        place(network, processor.device)
+        self.network = network.to(processor.precision)
+        self._set_batch(processor.batch_pixels // (design.size[0] * design.size[1]))
 
-    def __call__(self, pictures: Array) -> tuple[Array, Array]:
-        """Bytes (N, H, W, C), with N at least 1, to float32 maps (N, maps, h, w) and scalars (N, scalars)."""
+    def __call__(self, views: Views) -> Outputs:
+        return self.together([views])[0]
+
+    def together(self, requests: Sequence[Views]) -> list[Outputs]:
+        """The outputs for each of several images, whose views share batches."""
+        counts = [len(views.frames) for views in requests]
         while True:
             try:
-                parts = [self._run(pictures[at : at + self.batch]) for at in range(0, len(pictures), self.batch)]
+                maps, scalars = self._run(requests)
+                ends = np.cumsum(counts)[:-1]
+                return list(zip(np.split(maps, ends), np.split(scalars, ends), strict=True))
             except torch.OutOfMemoryError:
                 if self.batch == 1:
                     raise
-                self.batch = max(min(self.batch, len(pictures)) // 2, 1)
-                log.warning("Out of device memory: batches are now %d pictures", self.batch)
-            else:
-                maps, scalars = zip(*parts, strict=True)
-                return np.concatenate(maps), np.concatenate(scalars)
+            self._set_batch(min(self.batch, sum(counts)) // 2)
+            log.warning("Out of device memory: batches are now %d pictures", self.batch)
+
+    def warm_up(self) -> None:
+        """Make every recording now, so that no image waits for one."""
+        if self.processor.new_recorder:
+            blank = np.zeros((1, 1, self.design.in_channels), np.uint8)
+            # The largest first, whose memory then serves the others.
+            for count in (self.batch, *(1 << power for power in reversed(range(self.batch.bit_length())))):
+                self(Views(blank, [np.eye(3)] * count, self.design.size))
+
+    def _set_batch(self, pictures: int) -> None:
+        """Earlier recordings go, and their memory with them."""
+        self.batch, new_recorder = max(pictures, 1), self.processor.new_recorder
+        self._forward: Forward = self.forward
+        if new_recorder:
+            self._forward = Replayer(self.forward, self.batch, new_recorder(self.processor.device))
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """Greys (N, H, W, C) to float32 outputs, all on the device."""
+        maps, scalars = self.network(standardise(pictures).to(self.processor.precision))
+        return maps.float().contiguous(), scalars.float()
 
     @torch.inference_mode()
-    def _run(self, pictures: Array) -> tuple[Array, Array]:
-        batch = torch.from_numpy(np.ascontiguousarray(pictures))
-        if self.device.type == "cuda":
-            batch = batch.pin_memory().to(self.device, non_blocking=True)
-        maps, scalars = self.network(standardise(batch).to(self.precision))
-        return maps.float().contiguous().cpu().numpy(), scalars.float().cpu().numpy()
+    def _run(self, requests: Sequence[Views]) -> Outputs:
+        device, resamples = self.processor.device, self.processor.resamples
+        pictures = [resample(views, device) if resamples else torch.from_numpy(views.pictures()) for views in requests]
+        # From a GPU, these copies go to pinned memory, and are only waited for at the end.
+        parts = [
+            [output.to("cpu", non_blocking=True, copy=True) for output in self._forward(batch)]
+            for batch in torch.split(torch.cat(pictures), self.batch)
+        ]
+        if device.type == "cuda":
+            torch.cuda.synchronize(device)
+        maps, scalars = (np.concatenate([part.numpy() for part in column]) for column in zip(*parts, strict=True))
+        return maps, scalars
 
 
 def _fold_normalisation(network: nn.Module) -> None:

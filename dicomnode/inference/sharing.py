@@ -6,12 +6,12 @@ import torch
 from dicomnode.inference.device import choose_device
 
 
-def available_devices(name: str) -> list[str]:
+def available_devices(name: str) -> tuple[str, ...]:
     """Every card for "cuda", and for "auto" where there is one. Otherwise the one device that `name` means."""
     device = choose_device(name)
     if device.type == "cuda" and device.index is None:
-        return [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    return [str(device)]
+        return tuple(f"cuda:{index}" for index in range(torch.cuda.device_count()))
+    return (str(device),)
 
 
 def cpu_threads() -> int:

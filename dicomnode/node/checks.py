@@ -26,7 +26,8 @@ from dicomnode.node.routing import decide
 from dicomnode.node.sender import open_channel
 from dicomnode.node.spool import MEGABYTE, is_in_use
 from dicomnode.node.tls import tls_context
-from dicomnode.node.work.executor import OpenExecutor, open_executor
+from dicomnode.node.work.executor import OpenExecutor, open_executor, open_local_executor
+from dicomnode.node.work.messages import CardsFound
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,21 @@ def check_all(settings: Settings, path: Path, open_executor: OpenExecutor = open
         "ledger": partial(_ledger, settings),
         "ports": partial(_ports, settings),
         **{f"peer {peer.ae_title}": partial(_peer, settings, peer) for peer in settings.peers},
-        "weights and device": lambda: f"the models load on {open_executor(settings, 0).device}",
+        "weights and device": partial(_models, settings, open_executor),
     }
     for subject, check in checks.items():
         try:
             yield Verdict(subject, True, check())
         except Exception as error:
             yield Verdict(subject, False, describe(error))
+
+
+def _models(settings: Settings, open_executor: OpenExecutor) -> str:
+    opened = open_executor(settings, 0)
+    if isinstance(opened, CardsFound):
+        devices = [open_local_executor(settings, number).device for number in range(len(opened.devices))]
+        return f"the models load on {', '.join(devices)}"
+    return f"the models load on {opened.device}"
 
 
 def _secrets(settings: Settings, path: Path) -> str:

@@ -37,7 +37,7 @@ class Monitor:
         )
         self._last_rejection = ("", "", 0.0)
         # An alert on an increase needs the series to exist before the first event.
-        for event in ("rejected", "turned-away", "worker-died", "refused"):
+        for event in ("rejected", "turned-away", "worker-died", "card-died", "refused"):
             self._events.labels(event)
 
     def record(

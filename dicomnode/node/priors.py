@@ -14,7 +14,7 @@ from dicomnode.node.errors import PeerError, UnavailableError
 from dicomnode.node.header import text
 from dicomnode.node.ledger.records import Job
 from dicomnode.node.logs import describe
-from dicomnode.node.work.executor import OpenExecutor
+from dicomnode.node.work.launcher import Launcher
 from dicomnode.node.work.messages import Done, Postponed
 from dicomnode.node.work.worker import Worker, task_for
 
@@ -27,9 +27,9 @@ _TIME_ALLOWANCE = 10
 
 
 class PriorComparer:
-    def __init__(self, core: Core, open_executor: OpenExecutor, doorstep: Doorstep) -> None:
+    def __init__(self, core: Core, launcher: Launcher, doorstep: Doorstep) -> None:
         self._core = core
-        self.worker = Worker(core, open_executor, _WORKER_NUMBER, background=True)
+        self.worker = Worker(core, launcher, _WORKER_NUMBER, background=True)
         peers = [peer for peer in core.settings.peers if peer.priors != "off"]
         self._archives = {peer.ae_title: Archive(core, peer, doorstep) for peer in peers}
 

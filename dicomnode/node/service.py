@@ -22,6 +22,7 @@ from dicomnode.node.sender import Sender
 from dicomnode.node.spool import MEGABYTE, own_data_dir
 from dicomnode.node.web.server import open_http
 from dicomnode.node.work.executor import OpenExecutor, open_executor
+from dicomnode.node.work.launcher import Launcher
 from dicomnode.node.work.pool import Pool
 
 DRAIN_SECONDS = 30
@@ -71,8 +72,9 @@ class _Node:
         doorstep = Doorstep(settings.node.ae_title)
         destinations = [peer for peer in settings.peers if peer.takes_results]
         committing = [peer for peer in destinations if peer.commitment]
-        self._pool = Pool(core, open_executor, give_up)
-        self._comparer = PriorComparer(core, open_executor, doorstep)
+        self._launcher = Launcher(core, open_executor)
+        self._pool = Pool(core, self._launcher, give_up)
+        self._comparer = PriorComparer(core, self._launcher, doorstep)
         self._senders = [
             Loop("send", core.to_send[peer.ae_title], Sender(core, peer).step, finish_work=True)
             for peer in destinations
@@ -121,4 +123,5 @@ class _Node:
         for loop in self._others:
             loop.finish(time.monotonic() + 1)
         self._comparer.worker.kill()
+        self._launcher.kill_cards()
         self._core.monitor.record("stopped")

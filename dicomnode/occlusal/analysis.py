@@ -10,11 +10,11 @@ from dicomnode import fdi
 from dicomnode.errors import RefusedError
 from dicomnode.findings import OcclusalFindings, Tooth
 from dicomnode.geometry import Array, scaling, transform, translation, warp
-from dicomnode.inference.runner import Runner
+from dicomnode.inference.interface import Networks
 from dicomnode.model_folder import ModelFolder
 from dicomnode.occlusal import designs
 from dicomnode.occlusal.crowns import ArchMaps
-from dicomnode.occlusal.frame import arch_frame, cell_centres, forward_of, look, shrunk, square_frame
+from dicomnode.occlusal.frame import arch_frame, cell_centres, forward_of, shrunk, square_frame, views_of
 from dicomnode.occlusal.numbering import number_crowns
 
 _VIEW_SIDE, _ARCH_SIDE = designs.VIEW.size[0], designs.ARCH.size[0]
@@ -43,9 +43,9 @@ class _Sighting:
 
 
 class OcclusalAnalyser:
-    def __init__(self, folder: ModelFolder, device: str = "auto") -> None:
-        self.view_network = Runner(folder.weights("view"), designs.VIEW, device)
-        self.arch_network = Runner(folder.weights("arch"), designs.ARCH, device)
+    def __init__(self, folder: ModelFolder, networks: Networks) -> None:
+        self.view_network = networks.load(folder.weights("view"), designs.VIEW)
+        self.arch_network = networks.load(folder.weights("arch"), designs.ARCH)
         self.model = folder.identity()
 
     def analyse(self, pixels: Array, *, side_assumed: bool) -> OcclusalFindings:
@@ -94,8 +94,8 @@ class OcclusalAnalyser:
     def _sight(self, pixels: Array, centre: Array, extent: float, turns: int) -> _Sighting:
         """The view network's mean answer over quarter turns of a square."""
         frame = square_frame(centre, extent, _VIEW_SIDE)
-        picture = look(pixels, frame, _VIEW_SIDE)
-        maps, scalars = self.view_network(np.stack([np.rot90(picture, turn) for turn in range(turns)]))
+        turned = [square_frame(centre, extent, _VIEW_SIDE, turn * np.pi / 2) for turn in range(turns)]
+        maps, scalars = self.view_network(views_of(pixels, turned, _VIEW_SIDE))
         maps = np.stack([np.rot90(one, -turn, (1, 2)) for turn, one in enumerate(maps)])
         teeth = expit(maps[:, designs.TEETH]).mean(0)
         on_teeth = _main_parts(cv2.resize(teeth, None, fx=2, fy=2) > 0.4)
@@ -106,8 +106,7 @@ class OcclusalAnalyser:
 
     def _read_arch(self, pixels: Array, frame: Array, changes: list[Array]) -> tuple[ArchMaps, float]:
         """The arch network's mean answer over changes of the frame, and the chance that this is an upper arch."""
-        picture = look(pixels, frame, _ARCH_SIDE)
-        maps, scalars = self.arch_network(np.stack([warp(picture, change, designs.ARCH.size) for change in changes]))
+        maps, scalars = self.arch_network(views_of(pixels, [frame @ change for change in changes], _ARCH_SIDE))
         mean = np.mean([_undo(one, change) for one, change in zip(maps, changes, strict=True)], 0)
         return ArchMaps(mean), float(expit(scalars.mean()))
 

@@ -1,6 +1,6 @@
 """The two networks for photographs, and what each of their outputs means."""
 
-from dicomnode.inference.network import Design
+from dicomnode.inference.interface import Design
 
 VIEWS = ("upper-occlusal", "lower-occlusal", "frontal", "buccal", "other")
 TYPES = (1, 2, 3, 4, 5, 6, 7, 8, 41, 42, 43, 44, 45)

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from dicomnode import fdi
-from dicomnode.geometry import Array, rotation, scaling, translation, warp
+from dicomnode.geometry import Array, rotation, scaling, translation
+from dicomnode.inference.views import Views
 
 _MARGIN = 1.1
 
@@ -66,8 +67,8 @@ def shrunk(pixels: Array, factor: float) -> tuple[Array, Array]:
     )
 
 
-def look(pixels: Array, frame: Array, side: int) -> Array:
-    """What lies in `frame`, black beyond the photograph."""
+def views_of(pixels: Array, frames: list[Array], side: int) -> Views:
+    """What lies in frames of one scale, black beyond the photograph."""
     # A warp does not average what it shrinks.
-    small, to_pixels = shrunk(pixels, float(np.sqrt(abs(np.linalg.det(frame)))) / 1.2)
-    return warp(small, np.linalg.inv(to_pixels) @ frame, (side, side), border=cv2.BORDER_CONSTANT)
+    small, to_pixels = shrunk(pixels, float(np.sqrt(abs(np.linalg.det(frames[0])))) / 1.2)
+    return Views(small, [np.linalg.solve(to_pixels, frame) for frame in frames], (side, side), black_border=True)

@@ -11,7 +11,7 @@ import numpy as np
 from dicomnode import fdi
 from dicomnode.findings import OcclusalFindings, Tooth
 from dicomnode.geometry import Array, transform
-from dicomnode.occlusal.frame import arch_frame, cell_centres, centroid, forward_of, look, square_frame
+from dicomnode.occlusal.frame import arch_frame, cell_centres, centroid, forward_of, square_frame, views_of
 from dicomnode.occlusal.texture import best_match, filled, glare, pattern
 from dicomnode.occlusal.vault import Motion, Vault, fit_motion
 
@@ -60,7 +60,7 @@ class Registration:
 
 
 def view_of(pixels: Array, findings: OcclusalFindings, frame: Array) -> View:
-    to_view, picture = np.linalg.inv(frame), look(pixels, frame, SIDE)
+    to_view, picture = np.linalg.inv(frame), views_of(pixels, [frame], SIDE).pictures()[0].round().astype(np.uint8)
     # Beyond the photograph is black, and so are the corners of one that an editor has turned.
     seen = cv2.erode(np.ascontiguousarray(picture[..., 0]), np.ones((5, 5), np.uint8)) > _BLACK
     teeth = [tooth.outline for tooth in findings.teeth]

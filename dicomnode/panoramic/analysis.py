@@ -7,7 +7,7 @@ import numpy as np
 from dicomnode.errors import RefusedError
 from dicomnode.findings import PanoramicFindings, StagingRule, mapped
 from dicomnode.geometry import Array, scaling
-from dicomnode.inference.runner import Runner
+from dicomnode.inference.interface import Networks
 from dicomnode.model_folder import ModelFolder
 from dicomnode.panoramic import designs
 from dicomnode.panoramic.arch import ArchReading, read_arch
@@ -36,10 +36,10 @@ class Look:
 
 
 class PanoramicAnalyser:
-    def __init__(self, folder: ModelFolder, device: str = "auto") -> None:
+    def __init__(self, folder: ModelFolder, networks: Networks) -> None:
         self.model = folder.identity()
-        self.arch = Runner(folder.weights("arch"), designs.ARCH, device)
-        self.tooth = Runner(folder.weights("tooth"), designs.TOOTH, device)
+        self.arch = networks.load(folder.weights("arch"), designs.ARCH)
+        self.tooth = networks.load(folder.weights("tooth"), designs.TOOTH)
         self.shapes = ShapeModel.load(folder.weights("shape"))
 
     def analyse(

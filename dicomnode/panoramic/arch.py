@@ -7,14 +7,16 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from dicomnode import fdi
-from dicomnode.geometry import Array, scaling, transform, translation, warp
-from dicomnode.inference.runner import Runner
+from dicomnode.geometry import Array, scaling, transform, translation
+from dicomnode.inference.interface import Network
+from dicomnode.inference.views import Views
 from dicomnode.panoramic import designs
 from dicomnode.panoramic.pose import Pose
 
 _WIDTH, _HEIGHT = designs.ARCH.size
 _STRIDE = designs.ARCH.stride
 CELL_CENTRES = (np.mgrid[: _HEIGHT // _STRIDE, : _WIDTH // _STRIDE][::-1].transpose(1, 2, 0) + 0.5) * _STRIDE
+MIRROR = translation(_WIDTH, 0) @ scaling(-1, 1)
 # Low, since the tooth network and the shape model turn down what is no tooth.
 _FAINTEST_PEAK = 0.18
 _MOST_CANDIDATES = 64
@@ -41,14 +43,13 @@ class ArchReading:
     cells_to_film: Array
 
 
-def read_arch(film: Array, network: Runner) -> ArchReading:
+def read_arch(film: Array, network: Network) -> ArchReading:
     whole = box_to_film(np.array([(0, 0), film.shape[::-1]], float))
-    maps, scalars = network(view(film, whole)[None, ..., None])
+    maps, scalars = network(views(film, whole))
     poses = [candidate.pose for candidate in _candidates(maps[0], whole) if candidate.peak > 0.3]
     corners = [p.centre + a * p.reach + b * p.width * p.across for p in poses for a in (-1, 1) for b in (-0.4, 0.4)]
     close = box_to_film(dentition_box(np.array(corners or [np.divide(film.shape[::-1], 2)]), film.shape))
-    picture = view(film, close)
-    (plain, mirrored), close_scalars = network(np.stack([picture, picture[:, ::-1]])[..., None])
+    (plain, mirrored), close_scalars = network(views(film, close, close @ MIRROR))
     mean = (plain + _unmirror(mirrored)) / 2
     return ArchReading(
         panoramic=float(expit((scalars.mean() + close_scalars.mean()) / 2)),
@@ -71,10 +72,8 @@ def box_to_film(box: Array) -> Array:
     return translation(*box[0]) @ scaling(*((box[1] - box[0]) / designs.ARCH.size))
 
 
-def view(film: Array, to_film: Array) -> Array:
-    """The network's input. Twice the size comes first, since a warp does not average what it shrinks."""
-    large = warp(film, to_film @ scaling(0.5, 0.5), (2 * _WIDTH, 2 * _HEIGHT), border=cv2.BORDER_CONSTANT)
-    return cv2.resize(large, designs.ARCH.size, interpolation=cv2.INTER_AREA)
+def views(film: Array, *to_film: Array) -> Views:
+    return Views(film, to_film, designs.ARCH.size, black_border=True, oversampling=2)
 
 
 def _unmirror(maps: Array) -> Array:

@@ -1,6 +1,6 @@
 """The two panoramic networks, and what each of their outputs means."""
 
-from dicomnode.inference.network import Design
+from dicomnode.inference.interface import Design
 
 KINDS = ("tooth", "crowned", "implant", "root", "unerupted", "primary")
 LANDMARKS = ("cej_left", "cej_right", "bone_left", "bone_right", "apex")

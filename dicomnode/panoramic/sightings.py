@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from dicomnode import fdi
 from dicomnode.geometry import Array
-from dicomnode.inference.runner import Runner
+from dicomnode.inference.interface import Network
 from dicomnode.panoramic.arch import Candidate
 from dicomnode.panoramic.designs import KINDS
 from dicomnode.panoramic.numbering import NUMBERS, Evidence
@@ -51,7 +51,7 @@ class Sighting:
         return Evidence(self.reading.pose, self.present, numbers / numbers.sum(), stunted, implant)
 
 
-def sight_teeth(film: Array, candidates: list[Candidate], network: Runner) -> list[Sighting]:
+def sight_teeth(film: Array, candidates: list[Candidate], network: Network) -> list[Sighting]:
     """Each candidate is read where the arch network put it, and again, mirrored, where its outline lies."""
     if not candidates:
         return []

@@ -8,7 +8,8 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit, softmax
 
 from dicomnode.geometry import Array, resample, scaling, trace, transform, translation, warp
-from dicomnode.inference.runner import Runner
+from dicomnode.inference.interface import Network
+from dicomnode.inference.views import Views
 from dicomnode.panoramic import designs
 from dicomnode.panoramic.pose import Pose, crop_to_film, pose_of
 
@@ -40,14 +41,14 @@ class ToothReading:
 
 
 def read_teeth(
-    film: Array, poses: list[Pose], typical: float, network: Runner, mirrored: bool = False
+    film: Array, poses: list[Pose], typical: float, network: Network, mirrored: bool = False
 ) -> list[ToothReading | None]:
     """A reading for each pose, or None where the crop shows no outline."""
     if not poses:
         return []
     frames = [crop_to_film(pose, typical, designs.TOOTH.size) for pose in poses]
     frames = [frame @ _MIRROR for frame in frames] if mirrored else frames
-    maps, scalars = network(np.stack([warp(film, frame, designs.TOOTH.size) for frame in frames])[..., None])
+    maps, scalars = network(Views(film, frames, designs.TOOTH.size))
     places, spreads = _locate(maps[:, designs.TOOTH_LANDMARKS])
     order, sides = (designs.MIRRORED_LANDMARKS, [1, 0]) if mirrored else (list(range(5)), [0, 1])
     readings: list[ToothReading | None] = []

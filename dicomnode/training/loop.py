@@ -17,7 +17,8 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, Dataset
 
 from dicomnode.inference.device import choose_device, fast_precision, place
-from dicomnode.inference.network import Design, PyramidNet, standardise
+from dicomnode.inference.interface import Design
+from dicomnode.inference.network import PyramidNet, standardise
 from dicomnode.training.pretrained import load_pretrained_encoder
 from dicomnode.training.recipe import Plan
 

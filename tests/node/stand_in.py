@@ -12,12 +12,13 @@ from pathlib import Path
 
 from dicomnode.config import load_settings
 from dicomnode.errors import RefusedError
+from dicomnode.node.work.messages import CardsFound
 
 SERVE = [sys.executable, "-c", "from tests.node.stand_in import main; main()"]
 
 
 class StandIn:
-    device, cards = "stand-in", int(os.environ.get("STAND_IN_CARDS", 0))
+    device = "stand-in"
 
     def __init__(self, settings, number):
         from tests.reports import examples
@@ -57,6 +58,8 @@ class StandIn:
 
 
 def open_stand_in(settings, number):
+    if cards := int(os.environ.get("STAND_IN_CARDS", 0)):
+        return CardsFound(tuple(f"cpu:{index}" for index in range(cards)))  # From here on, all is the product's own.
     if settings.cluster:
         from dicomnode.node.work.cluster import ClusterExecutor
 

@@ -55,11 +55,8 @@ def test_a_nearly_full_disk_turns_images_away_but_not_what_is_skipped(tmp_path, 
             pass
 
 
-def test_a_backlog_shares_the_cores_and_each_card_gets_a_worker(tmp_path, pacs):
-    node = Node(tmp_path, [peer(pacs)])
-    node.config.write_text(node.config.read_text().replace("analysis = {workers = 1}", ""))
-    node.env["STAND_IN_CARDS"] = "3"
-    with node:
+def test_a_backlog_shares_the_cores(tmp_path, pacs):
+    with Node(tmp_path, [peer(pacs)], analysis={"workers": 3}) as node:
         node.wait_for("worker-ready", 3)
         (tmp_path / "hold").touch()
         for count in (1, 2, 3):

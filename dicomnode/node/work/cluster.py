@@ -17,7 +17,7 @@ from dicomnode.findings import Comparison, Findings
 from dicomnode.node.errors import UnavailableError
 from dicomnode.node.logs import describe
 from dicomnode.node.tls import tls_context
-from dicomnode.node.work.executor import Executor, OpenExecutor
+from dicomnode.node.work.executor import Executor
 from dicomnode.picture import Picture
 
 try:
@@ -26,6 +26,7 @@ except ImportError as error:
     raise DicomnodeError("[cluster] needs Dask. Install dicomnode with its extra: pip install '.[cluster]'") from error
 
 T = TypeVar("T")
+OpenRemote = Callable[[Settings, int], Executor]
 
 _CONNECT_SECONDS, _LOOK_AGAIN_SECONDS = 10, 2
 _SOME_DAY = date(2000, 1, 1)
@@ -38,9 +39,7 @@ def anonymous(picture: Picture, day_zero: date | None = None) -> Picture:
 
 
 class ClusterExecutor:
-    cards = 0
-
-    def __init__(self, settings: Settings, open_remote: OpenExecutor) -> None:
+    def __init__(self, settings: Settings, open_remote: OpenRemote) -> None:
         if not settings.cluster:
             raise ValueError("No cluster is configured.")
         self.device = settings.cluster.scheduler
@@ -119,7 +118,7 @@ _one_at_a_time = threading.Lock()
 class _Remote:
     """What runs on a Dask worker. It carries no setting but those of the analysis."""
 
-    def __init__(self, analysis: AnalysisSettings, staging: StagingSettings, open_remote: OpenExecutor) -> None:
+    def __init__(self, analysis: AnalysisSettings, staging: StagingSettings, open_remote: OpenRemote) -> None:
         self._choices, self._version = (analysis, staging, open_remote), __version__
 
     def _executor(self) -> Executor:

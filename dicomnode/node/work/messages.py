@@ -29,7 +29,18 @@ class Task:
 @dataclass(frozen=True)
 class Ready:
     device: str
-    cards: int
+
+
+@dataclass(frozen=True)
+class CardsFound:
+    """In place of Ready, from a worker that then ends: each GPU is better shared, through a process of its own."""
+
+    devices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CardLost:
+    """It counts as the worker's own death."""
 
 
 @dataclass(frozen=True)
@@ -66,4 +77,4 @@ class Postponed:
 
 
 Outcome = Done | Refused | Failed | Postponed
-Message = Ready | Analysed | Made | Outcome
+Message = Ready | CardsFound | CardLost | Analysed | Made | Outcome

@@ -10,19 +10,17 @@ from dicomnode.errors import DicomnodeError
 from dicomnode.node.core import LOOK_AGAIN_SECONDS, Core, Loop
 from dicomnode.node.ledger import jobs
 from dicomnode.node.ledger.records import Job, JobState
-from dicomnode.node.work.executor import OpenExecutor
+from dicomnode.node.work.launcher import Launcher
 from dicomnode.node.work.messages import Done, Failed, Outcome, Postponed, Ready, Refused
 from dicomnode.node.work.worker import Worker, task_for
 
-DEFAULT_WORKERS = 2
-"""One writes objects while the other runs the networks, and both fit in 2 GB."""
 _PAUSE_SECONDS = 5
 
 
 class Pool:
-    def __init__(self, core: Core, open_executor: OpenExecutor, give_up: Callable[[str], None]) -> None:
+    def __init__(self, core: Core, launcher: Launcher, give_up: Callable[[str], None]) -> None:
         """`give_up` is told if the very first workers cannot start, for that is a mistake in the set-up."""
-        self._core, self._open_executor, self._give_up = core, open_executor, give_up
+        self._core, self._launcher, self._give_up = core, launcher, give_up
         self._workers: list[Worker] = []
         self._loops: list[Loop] = []
         self._lock = threading.Lock()
@@ -31,7 +29,7 @@ class Pool:
         self._has_worked = False
 
     def start(self) -> None:
-        self._grow(self._core.settings.analysis.workers or DEFAULT_WORKERS)
+        self._grow()
 
     def drain(self, deadline: float) -> None:
         """Let the jobs in hand finish. One that the deadline cuts off stays queued."""
@@ -44,22 +42,22 @@ class Pool:
             loop.finish(deadline)
             worker.kill()
 
-    def _grow(self, count: int) -> None:
+    def _grow(self) -> None:
         with self._lock:
-            while len(self._workers) < count and not self._core.stopping.is_set():
-                worker = Worker(self._core, self._open_executor, len(self._workers))
+            while len(self._workers) < self._launcher.workers_wanted and not self._core.stopping.is_set():
+                worker = Worker(self._core, self._launcher, len(self._workers))
                 self._workers.append(worker)
                 self._loops.append(Loop("analysis", self._core.queued, partial(self._step, worker)))
                 self._loops[-1].start()
 
     def _step(self, worker: Worker) -> float:
-        core, answer = self._core, worker.prepare()
+        answer = worker.prepare()
         if not isinstance(answer, Ready):
             if isinstance(answer, Failed) and not self._has_worked:
                 self._give_up(answer.reason)
             return self._pause()
         self._has_worked = True
-        self._grow(core.settings.analysis.workers or answer.cards)
+        self._grow()
         job, rivals = self._claim()
         if not job:
             return LOOK_AGAIN_SECONDS

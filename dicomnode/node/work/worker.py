@@ -3,15 +3,14 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from dicomnode.errors import DicomnodeError
 from dicomnode.node.core import Core
 from dicomnode.node.ledger import results
 from dicomnode.node.ledger.records import Job
 from dicomnode.node.logs import log
-from dicomnode.node.work.executor import OpenExecutor
-from dicomnode.node.work.messages import Analysed, Failed, Made, Order, Outcome, Postponed, Ready, Task
+from dicomnode.node.work.launcher import Launcher
+from dicomnode.node.work.messages import Analysed, CardsFound, Failed, Made, Order, Outcome, Postponed, Ready, Task
 from dicomnode.node.work.process import WorkerDiedError, WorkerProcess
 
 MAX_DEATHS = 3
@@ -20,16 +19,15 @@ _NO_ROOM = "The disk has no room for results, so queued images wait. Make room i
 
 
 class Worker:
-    def __init__(self, core: Core, open_executor: OpenExecutor, number: int, background: bool = False) -> None:
-        self._core, self._number = core, number
-        self._start = partial(WorkerProcess, core.settings, open_executor, number, background)
+    def __init__(self, core: Core, launcher: Launcher, number: int, background: bool = False) -> None:
+        self._core, self._launcher, self._number, self._background = core, launcher, number, background
         self._process: WorkerProcess | None = None
         self.ready: Ready | None = None
 
     def prepare(self) -> Ready | Failed | Postponed:
         """Have a process with its models loaded."""
         monitor = self._core.monitor
-        if self.ready and self._process and self._process.alive:
+        if self.ready and self._process and self._process.usable:
             return self.ready
         died_idle = bool(self.ready)
         self.end()
@@ -37,13 +35,16 @@ class Worker:
             return Postponed("The node is stopping.")
         if died_idle:
             monitor.record("worker-died", logging.WARNING, worker=self._number)
-        self._process = self._start()
+        self._process = self._launcher.start(self._number, self._background)
         if self._core.stopping.is_set():
             self._process.kill()  # It began too late for the node to see it.
         try:
             answer = self._process.wait_until_ready()
         except WorkerDiedError as error:
             answer = Postponed(f"A worker died while loading the models: {error}.")
+        if isinstance(answer, CardsFound):
+            self._launcher.use_cards(answer.devices)
+            return self.prepare()
         if isinstance(answer, Ready):
             self.ready, monitor.ready_workers[self._number], monitor.worker_problem = answer, answer.device, None
             log("worker-ready", worker=self._number, device=answer.device, pid=self._process.pid)

@@ -9,6 +9,7 @@ import numpy as np
 from dicomnode.errors import RefusedError
 from dicomnode.findings import OcclusalFindings, mapped
 from dicomnode.geometry import Array
+from dicomnode.inference.runner import choose_processor
 from dicomnode.model_folder import ModelFolder
 from dicomnode.occlusal.analysis import OcclusalAnalyser
 from dicomnode.training.occlusal.copies import retaken
@@ -21,7 +22,7 @@ from dicomnode.training.recipe import read_recipe
 def evaluate_occlusal(data: Path, folder: ModelFolder, split: str, device: str) -> dict[str, Figures]:
     """Tables by title, each of named figures."""
     recipe = read_recipe(folder.path / "recipe.toml")
-    analyse, random = partial(_findings, OcclusalAnalyser(folder, device)), np.random.default_rng(0)
+    analyse, random = partial(_findings, OcclusalAnalyser(folder, choose_processor(device))), np.random.default_rng(0)
     upper, other_views = [], []
     for photograph in read_photographs(data, folder.path / "labels", split, recipe.validation_share):
         pixels = photograph.pixels()

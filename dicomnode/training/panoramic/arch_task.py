@@ -9,14 +9,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from dicomnode import fdi
-from dicomnode.geometry import Array, rotation, scaling, transform, translation
+from dicomnode.geometry import Array, rotation, transform, translation
 from dicomnode.panoramic import designs
-from dicomnode.panoramic.arch import CELL_CENTRES, box_to_film, dentition_box, view
+from dicomnode.panoramic.arch import CELL_CENTRES, MIRROR, box_to_film, dentition_box, views
 from dicomnode.panoramic.pose import Pose, pose_of, usual_root_direction
 from dicomnode.training.panoramic.augment import as_another_device
+from dicomnode.training.panoramic.dentistry import worn_mouth
 from dicomnode.training.panoramic.examples import Example, ExampleTooth
-from dicomnode.training.panoramic.impostors import impostor, pull_teeth
+from dicomnode.training.panoramic.impostors import impostor
 from dicomnode.training.panoramic.kinds import allowed_kinds, kind_loss
+from dicomnode.training.panoramic.positioning import repositioned
 
 _WIDTH, _HEIGHT = designs.ARCH.size
 _STRIDE = designs.ARCH.stride
@@ -34,21 +36,21 @@ class ArchTask:
 
     def sample(self, random: np.random.Generator) -> dict[str, Any]:
         example = self.examples[random.choice(len(self.examples), p=self.chances)]
+        if random.random() < 0.75:
+            example = repositioned(example, random)
         field = _exposed_field(example, random)
         window = np.s_[field[0, 1] : field[1, 1], field[0, 0] : field[1, 0]]
-        if random.random() < 0.1:
+        if random.random() < 0.08:
             picture = as_another_device(impostor(example.film[window], random), random)
             return _targets([], []) | {"picture": picture, "panoramic": 0.0, "known": np.zeros(_CELLS, np.float32)}
         film, teeth = example.film, example.teeth
-        if random.random() < 0.14:
-            film, teeth = pull_teeth(example, random)
+        if random.random() < 0.3:
+            film, teeth = worn_mouth(example, random)
         exposed = np.zeros_like(film)
         exposed[window] = film[window]
         mirror = random.random() < 0.5
-        to_film = _random_view(field, teeth, random) @ (
-            translation(_WIDTH, 0) @ scaling(-1, 1) if mirror else np.eye(3)
-        )
-        picture = view(exposed, to_film)
+        to_film = _random_view(field, teeth, random) @ (MIRROR if mirror else np.eye(3))
+        picture = views(exposed, to_film).pictures()[0, ..., 0].round().astype(np.uint8)
         to_view = np.linalg.inv(to_film)
         numbers = [fdi.mirrored(tooth.number) if mirror else tooth.number for tooth in teeth]
         targets = _targets([(t, transform(to_view, t.outline), _moved(t, to_view)) for t in teeth], numbers)
@@ -93,10 +95,10 @@ class ArchTask:
 
 
 def _rarity(example: Example) -> float:
-    """Children, implants, gaps and the sets from other devices are the few that numbering fails on."""
+    """Children, implants, remnants, gaps and the sets from other devices are the few that numbering fails on."""
     kinds = {tooth.kind for tooth in example.teeth}
     gaps = sum(number % 10 < 8 for number in set(fdi.PERMANENT) - {tooth.number for tooth in example.teeth})
-    rare = 1 + 1.2 * ("primary" in kinds) + 0.4 * ("implant" in kinds) + 0.15 * min(gaps, 6)
+    rare = 1 + 1.2 * ("primary" in kinds) + 0.4 * len(kinds & {"implant", "root"}) + 0.15 * min(gaps, 6)
     return rare * (1.0 if example.outlined_by_tooth else 1.4)
 
 

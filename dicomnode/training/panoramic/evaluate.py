@@ -11,6 +11,7 @@ from rich.progress import track
 from dicomnode.errors import RefusedError
 from dicomnode.findings import Tooth, mapped
 from dicomnode.geometry import Array, scaling, transform
+from dicomnode.inference.runner import choose_processor
 from dicomnode.model_folder import ModelFolder
 from dicomnode.panoramic.analysis import PanoramicAnalyser
 from dicomnode.training.agreement import Tables
@@ -42,7 +43,7 @@ class Scored:
 def evaluate_panoramic(data: Path, folder: ModelFolder, split: str, device: str, baselines: bool = False) -> Tables:
     share = read_recipe(folder.path / "recipe.toml").validation_share
     radiographs = read_radiographs(data, folder.path / "labels", share, split)
-    analyser = PanoramicAnalyser(folder, device)
+    analyser = PanoramicAnalyser(folder, choose_processor(device))
     return tabulate([score(radiograph, analyser, baselines) for radiograph in track(radiographs, "Scoring")])
 
 

@@ -1,6 +1,7 @@
 """Labels of every sort brought to one form: an outline, a pose and any landmarks for each tooth."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -65,9 +66,7 @@ def prepare(labelled: LabelledRadiograph) -> Example:
         for number, outline in outlines.items()
     }
     for entry in labelled.corrections.get("unoutlined", []):
-        crown, apex = transform(to_film, [entry["crown"], entry["apex"]])
-        outline = _sketch(crown + 0.38 * (apex - crown), apex, 0.8 * entry["width"] * abs(to_film[0, 0]), entry["fdi"])
-        teeth.setdefault(entry["fdi"], ExampleTooth(entry["fdi"], outline, True, entry["kind"]))
+        teeth.setdefault(entry["fdi"], _added_tooth(entry, to_film))
     unknown = []
     # Landmarks share the masks' wrong numbers, except where they already use the right one.
     already_right = {entry["fdi"] for entry in labelled.landmarks} - set(renumbered)
@@ -87,6 +86,16 @@ def prepare(labelled: LabelledRadiograph) -> Example:
         )
     faulty = labelled.corrections.get("unreliable") or (labelled.label_fault and not renumbered)
     return Example(labelled.name, film, found, unknown, not faulty, bool(labelled.masks))
+
+
+def _added_tooth(entry: dict[str, Any], to_film: Array) -> ExampleTooth:
+    """One that the set's masks lack, given as an outline, or by its two ends and its width."""
+    if "outline" in entry:
+        outline = resample(transform(to_film, entry["outline"]), _OUTLINE_POINTS)
+        return ExampleTooth(entry["fdi"], outline, kind=entry["kind"])
+    crown, apex = transform(to_film, [entry["crown"], entry["apex"]])
+    outline = _sketch(crown + 0.38 * (apex - crown), apex, 0.8 * entry["width"] * abs(to_film[0, 0]), entry["fdi"])
+    return ExampleTooth(entry["fdi"], outline, True, entry["kind"])
 
 
 def _sketched_tooth(number: int | None, kind: str, points: Array) -> ExampleTooth | None:
@@ -131,7 +140,7 @@ def _share_out(all_teeth: Array, teeth: list[ExampleTooth]) -> list[ExampleTooth
     shared = []
     for index, (tooth, (window, corner, area)) in enumerate(zip(teeth, windows, strict=True)):
         mask = ((owner[window] == index) & (all_teeth[window] > 0)).astype(np.float32)
-        outline = trace(cv2.GaussianBlur(mask, (0, 0), 1.5), 0.5, zoom=2)
+        outline = trace(cv2.GaussianBlur(mask, (0, 0), 1.5), 0.5)
         if outline is not None and cv2.contourArea(outline.astype(np.float32)) > 0.55 * area:
             tooth = replace(tooth, outline=resample(outline + corner, _OUTLINE_POINTS), sketched=False)
         shared.append(tooth)

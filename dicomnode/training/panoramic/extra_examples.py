@@ -6,7 +6,7 @@ import numpy as np
 
 from dicomnode import fdi
 from dicomnode.geometry import resample
-from dicomnode.inference.runner import Runner
+from dicomnode.inference.interface import Network
 from dicomnode.panoramic.film import develop
 from dicomnode.panoramic.tooth import read_teeth
 from dicomnode.phantom import draw_phantom
@@ -39,7 +39,7 @@ def drawn_examples(count: int) -> list[Example]:
     return examples
 
 
-def with_sketches_redrawn(example: Example, network: Runner) -> Example:
+def with_sketches_redrawn(example: Example, network: Network) -> Example:
     """A sketch is made from the landmarks, so a crop placed by it gives them away. The network's outline does not."""
     sketches = [tooth for tooth in example.teeth if tooth.sketched and tooth.confidence]
     readings = read_teeth(example.film, [tooth.pose for tooth in sketches], example.typical_length, network)

@@ -1,47 +1,22 @@
-"""Pictures that the data lacks, made from those it has: mouths with fewer teeth, and no panoramic at all."""
+"""Pictures that are no panoramic, made from those that are."""
 
 import cv2
 import numpy as np
 
-from dicomnode import fdi
 from dicomnode.geometry import Array
 from dicomnode.panoramic import designs
 from dicomnode.panoramic.film import develop, resize
 from dicomnode.training.panoramic.augment import smooth_field
-from dicomnode.training.panoramic.examples import Example, ExampleTooth
-
-
-def pull_teeth(example: Example, random: np.random.Generator) -> tuple[Array, list[ExampleTooth]]:
-    """The film with some teeth, a jaw's teeth or all teeth painted out, and the teeth that remain."""
-    pattern = random.choice(["some", "upper", "all"], p=[0.62, 0.15, 0.23])
-    share = random.uniform(0.05, 0.4)
-    pulled = [
-        pattern == "all" or (pattern == "upper" and fdi.is_upper(tooth.number)) or random.random() < share
-        for tooth in example.teeth
-    ]
-    gone, kept = np.zeros((2, *example.film.shape), np.uint8)
-    for tooth, is_pulled in zip(example.teeth, pulled, strict=True):
-        if is_pulled and (tooth.sketched or example.unknown):
-            return example.film, example.teeth
-        cv2.fillPoly(gone if is_pulled else kept, [tooth.outline.astype(np.int32)], 255)
-    size = gone.shape[1], gone.shape[0]
-    gone = cv2.dilate(gone, np.ones((size[0] // 110,) * 2, np.uint8)) & ~kept
-    coarse = size[0] // 8, size[1] // 8
-    hole = cv2.resize(gone | kept, coarse, interpolation=cv2.INTER_AREA)
-    filled = cv2.inpaint(resize(example.film, coarse), (hole > 0).astype(np.uint8), 3, cv2.INPAINT_TELEA)
-    bone = resize(cv2.blur(filled, (3, 3)), size) + 3 * smooth_field(random, (size[1] // 4, size[0] // 4), size)
-    alpha = cv2.blur(gone, (5, 5)).astype(np.float32) / 255
-    film = np.clip(alpha * bone + (1 - alpha) * example.film, 0, 255).astype(np.uint8)
-    return film, [tooth for tooth, is_pulled in zip(example.teeth, pulled, strict=True) if not is_pulled]
 
 
 def impostor(film: Array, random: np.random.Generator) -> Array:
     """A few teeth, a half, a turned or inverted film, or blobs and bars, at the arch network's size."""
     rows, columns = film.shape
-    sort = random.choice(["part", "half", "turned", "inverted", "shapes"], p=[0.3, 0.08, 0.24, 0.06, 0.32])
+    sort = random.choice(["part", "half", "turned", "inverted", "shapes"], p=[0.38, 0.08, 0.32, 0.06, 0.16])
     if sort == "part":
-        width, height = int(columns * random.uniform(0.08, 0.3)), int(rows * random.uniform(0.2, 0.7))
-        left, top = random.integers(columns - width), random.integers(rows - height)
+        width, height = int(columns * random.uniform(0.08, 0.32)), int(rows * random.uniform(0.2, 0.8))
+        # Near the middle, where a part holds teeth and is most like a whole.
+        left, top = (np.array([columns - width, rows - height]) * random.beta(3, 3, 2)).astype(int)
         picture = film[top : top + height, left : left + width]
     elif sort == "half":
         picture = np.array_split(film, 2, axis=1)[random.integers(2)]

@@ -11,10 +11,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from dicomnode import fdi
-from dicomnode.geometry import Array, rasterise, rotation, scaling, transform, translation, warp
+from dicomnode.geometry import rasterise, rotation, scaling, transform, translation, warp
 from dicomnode.panoramic import designs
 from dicomnode.panoramic.pose import Pose, crop_to_film
 from dicomnode.training.panoramic.augment import as_another_device
+from dicomnode.training.panoramic.crops import overlapped, reshaped
 from dicomnode.training.panoramic.examples import Example, ExampleTooth
 from dicomnode.training.panoramic.kinds import allowed_kinds, kind_loss
 
@@ -59,8 +60,10 @@ class ToothTask:
         if points[0, 0] > points[1, 0]:
             points = points[designs.MIRRORED_LANDMARKS]
         measured = present and bool(np.isfinite(points).all())
-        if measured and random.random() < 0.2:
-            picture, outline, points = _move_bone(picture, outline, points, random)
+        if present and random.random() < 0.6:
+            picture, outline, points = reshaped(picture, outline, points, random)
+        if present and not tooth.sketched and random.random() < 0.06:
+            picture, measured = overlapped(picture, outline, random), False
         in_crop = measured and bool(((points > 0) & (points < designs.TOOTH.size)).all())
         mask = rasterise(outline, designs.TOOTH.size).astype(np.float32)
         typed = present and example.numbers_reliable and tooth.kind not in ("implant", "primary")
@@ -128,9 +131,9 @@ def _importance(tooth: ExampleTooth) -> float:
     """Teeth with landmarks come up more often, and the few with deep bone loss most of all."""
     rare = 1.0 if tooth.kind in ("implant", "root", "primary") else 0.0
     if not np.isfinite(tooth.points).all():
-        return 0.45 + rare
+        return 0.6 + 2 * rare
     worst = float(_crest_percent(torch.from_numpy(tooth.points[None] * 4)).max())
-    return 1 + rare / 2 + float(np.clip((worst - 22) / 10, 0, 1.6))
+    return 1 + rare / 2 + float(np.clip((worst - 20) / 6, 0, 3.2))
 
 
 def _jitter(pose: Pose, random: np.random.Generator) -> Pose:
@@ -151,18 +154,3 @@ def _gap_beside(subject: _Subject, random: np.random.Generator) -> Pose | None:
         if cv2.pointPolygonTest(tooth.outline.astype(np.float32), centre.tolist(), True) > -0.15 * pose.width:
             return None
     return Pose(centre, pose.reach, pose.width)
-
-
-def _move_bone(
-    picture: Array, outline: Array, points: Array, random: np.random.Generator
-) -> tuple[Array, Array, Array]:
-    """Stretch the bare root and squeeze the rest, so that the level cannot be guessed from the tooth's size."""
-    neck, crest, tip = points[:2, 1].mean(), points[2:4, 1].mean(), points[4, 1]
-    if not 0 < neck < crest - 2 < tip - 12 < _HEIGHT - 12:
-        return picture, outline, points
-    lowered = neck + min((crest - neck) * np.exp(random.uniform(-0.5, 0.55)), crest - neck + 0.35 * (tip - crest))
-    before, after = [-_HEIGHT, neck, crest, tip, 2 * _HEIGHT], [-_HEIGHT, neck, lowered, tip, 2 * _HEIGHT]
-    rows = np.interp(np.arange(_HEIGHT) + 0.5, after, before) - 0.5
-    xs, ys = np.meshgrid(np.arange(_WIDTH, dtype=np.float32), rows.astype(np.float32))
-    outline, points = (np.column_stack([p[:, 0], np.interp(p[:, 1], before, after)]) for p in (outline, points))
-    return cv2.remap(picture, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), outline, points

@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.progress import track
 
 from dicomnode.errors import DicomnodeError
-from dicomnode.inference.runner import Runner
+from dicomnode.inference.runner import choose_processor
 from dicomnode.panoramic import designs
 from dicomnode.training.loop import Task, fit, starting_network
 from dicomnode.training.panoramic.arch_task import ArchTask
@@ -38,7 +38,7 @@ def train_panoramic(data: Path, recipe: Recipe, labels: Path, out: Path, device:
             log.warning("%s The existing one is kept.", error)
     plans = {name: plan for name, plan in recipe.networks.items() if not only or name in only}
     if plans and (out / "tooth.safetensors").exists():
-        outliner = Runner(out / "tooth.safetensors", designs.TOOTH, device)
+        outliner = choose_processor(device).load(out / "tooth.safetensors", designs.TOOTH)
         examples = [with_sketches_redrawn(example, outliner) for example in examples]
     for name, plan in plans.items():
         task, weights = _make_task(name, examples), out / f"{name}.safetensors"
