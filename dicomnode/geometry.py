@@ -72,8 +72,8 @@ def trace(field: Array, level: float) -> Array | None:
     framed = -np.abs(np.pad(part, 1, "edge"))
     framed[1:-1, 1:-1] = part
     rings = [np.asarray(ring)[:-1] for ring in contour_generator(z=framed).lines(0)]
-    largest: Array = max(rings, key=lambda ring: abs(signed_area(ring)))
-    return largest + np.array([left, top]) - 0.5
+    largest = max(rings, key=lambda ring: abs(signed_area(ring)))
+    return np.asarray(np.add(largest, (left - 0.5, top - 0.5)))
 
 
 def run_lengths(outline: Array, size: tuple[int, int]) -> dict[str, Any]:

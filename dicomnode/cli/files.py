@@ -1,5 +1,6 @@
 """`analyze`, `compare` and `demo`."""
 
+import gc
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -48,10 +49,10 @@ def analyze(
 
     Example: dicomnode analyze panoramic.dcm photos/ --out results
     """
-    from dicomnode.files.analyze import analyze_files
-
     models = panoramic_model, occlusal_model
     setup = _setup(models, device, rule, mirrored, overwrite, numbering=numbering, seg_encoding=seg_encoding)
+    from dicomnode.files.analyze import analyze_files
+
     raise typer.Exit(0 if analyze_files(paths, out, setup, age) else 1)
 
 
@@ -79,9 +80,9 @@ def compare(
 
     Example: dicomnode compare 2021.dcm 2024.dcm --out change
     """
+    setup = _setup((panoramic_model, occlusal_model), device, rule, mirrored, overwrite, numbering=numbering)
     from dicomnode.files.compare import compare_files
 
-    setup = _setup((panoramic_model, occlusal_model), device, rule, mirrored, overwrite, numbering=numbering)
     compared = compare_files(before, after, out, setup, years=years, age_years=age, same_patient=same_patient)
     raise typer.Exit(0 if compared else 1)
 
@@ -108,10 +109,14 @@ def _setup(
     overwrite: bool,
     **report_options: str,
 ) -> "Setup":
+    # Walking the libraries' objects again and again, as they load and at the exit, would be a quarter of the run.
+    gc.disable()
     from dicomnode.files.analyze import Setup
     from dicomnode.inference.runner import choose_processor
     from dicomnode.pipeline import Pipeline
     from dicomnode.reports.options import ALL_KINDS, ReportOptions
 
+    gc.freeze()
+    gc.enable()
     reports = ReportOptions.model_validate({"objects": ALL_KINDS, **report_options})
     return Setup(Pipeline(choose_processor(device), *models, rule), reports, mirrored, overwrite)

@@ -37,8 +37,8 @@ def train_model(
         _start(base, out, [part for part in parts if not only or part in only], from_scratch)
     train = train_panoramic if recipe.kind == "panoramic" else train_occlusal
     waiting = progress.read_text().split()
-    while waiting:
-        train(data, recipe, base.path / "labels", out, device, [waiting.pop(0)])
+    for finished in train(data, recipe, base.path / "labels", out, device, tuple(waiting)):
+        waiting.remove(finished)
         progress.write_text("\n".join(waiting))
     metadata = base.metadata.model_copy(update={"name": out.resolve().name, "version": f"{base.metadata.version}+"})
     (out / "metadata.json").write_text(metadata.model_dump_json(indent=2))

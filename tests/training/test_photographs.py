@@ -56,19 +56,19 @@ def test_fine_tuning_on_upper_arches_alone_keeps_the_view_network(export, tmp_pa
     shipped = bundled_path("occlusal")
     for weights in shipped.glob("*.safetensors"):
         shutil.copyfile(weights, tmp_path / weights.name)
-    train_occlusal(export, RECIPE, export, tmp_path, "cpu")
+    list(train_occlusal(export, RECIPE, export, tmp_path, "cpu", list(RECIPE.networks)))
     changed = [path.stem for path in tmp_path.iterdir() if path.read_bytes() != (shipped / path.name).read_bytes()]
     assert changed == ["arch"]
 
 
 def test_a_new_view_network_needs_other_views(export, tmp_path):
     with pytest.raises(DicomnodeError, match="lower-occlusal"):
-        train_occlusal(export, RECIPE, export, tmp_path, "cpu")
+        list(train_occlusal(export, RECIPE, export, tmp_path, "cpu", list(RECIPE.networks)))
 
 
 def test_a_folder_without_outlines_says_what_is_expected(tmp_path):
     with pytest.raises(DicomnodeError, match="FDI numbers"):
-        train_occlusal(tmp_path, RECIPE, tmp_path, tmp_path, "cpu")
+        list(train_occlusal(tmp_path, RECIPE, tmp_path, tmp_path, "cpu", list(RECIPE.networks)))
 
 
 def test_evaluation_scores_an_export(export):

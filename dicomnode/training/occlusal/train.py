@@ -1,7 +1,7 @@
 """Training both networks for photographs."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dicomnode.errors import DicomnodeError
@@ -19,9 +19,11 @@ log = logging.getLogger(__name__)
 _TASKS: dict[str, type[ViewTask | ArchTask]] = {"view": ViewTask, "arch": ArchTask}
 
 
-def train_occlusal(data: Path, recipe: Recipe, labels: Path, out: Path, device: str, only: Sequence[str] = ()) -> None:
-    """Train the recipe's networks, or `only` some, on from any weights in `out`. `labels` holds more outlines."""
-    wanted = set(only or recipe.networks)
+def train_occlusal(
+    data: Path, recipe: Recipe, labels: Path, out: Path, device: str, parts: Sequence[str]
+) -> Iterator[str]:
+    """Names each network as it is finished, on from any weights in `out`. `labels` holds more outlines."""
+    wanted = set(parts)
     if unknown := wanted - (set(_TASKS) & set(recipe.networks)):
         raise DicomnodeError(
             f"Cannot train {', '.join(sorted(unknown))}: the networks for photographs are "
@@ -35,6 +37,7 @@ def train_occlusal(data: Path, recipe: Recipe, labels: Path, out: Path, device: 
             raise DicomnodeError('A new view network needs photographs whose "view" is "lower-occlusal" as well.')
         log.warning("The view network stays as it is: with no lower arch to see, it would forget to refuse one")
         wanted.remove("view")
+        yield "view"
     for name in (name for name in _TASKS if name in wanted):
         kind, weights = _TASKS[name], out / f"{name}.safetensors"
         task = kind([prepare(photograph, kind.arch_pixels) for photograph in photographs])
@@ -43,6 +46,7 @@ def train_occlusal(data: Path, recipe: Recipe, labels: Path, out: Path, device: 
         else:
             network = starting_network(task.design, weights)
         fit(network, task, recipe.networks[name], weights, device)
+        yield name
 
 
 def _arch_from_view(view_weights: Path) -> PyramidNet:

@@ -1,7 +1,7 @@
 """Training a panoramic model folder: the shape model, the arch network and the tooth network."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich.progress import track
@@ -23,26 +23,38 @@ log = logging.getLogger(__name__)
 _RADIOGRAPHS_TO_A_PHANTOM = 20
 
 
-def train_panoramic(data: Path, recipe: Recipe, labels: Path, out: Path, device: str, only: Sequence[str] = ()) -> None:
-    """Training goes on from any weights that are already in `out`."""
+def train_panoramic(
+    data: Path, recipe: Recipe, labels: Path, out: Path, device: str, parts: Sequence[str]
+) -> Iterator[str]:
+    """Names each part as it is finished. Training goes on from any weights that are already in `out`."""
     labelled = read_radiographs(data, labels, recipe.validation_share, "train")
     examples = [prepare(radiograph) for radiograph in track(labelled, "Reading images")]
     if not any(example.teeth for example in examples):
         raise DicomnodeError(f'No tooth in {data} has an FDI number. Name each label by its number, such as "36".')
-    if not only or "shape" in only:
-        try:
-            learn_shape_model(examples).save(out / "shape.safetensors")
-        except TooFewOutlinesError as error:
-            if not (out / "shape.safetensors").exists():
-                raise
-            log.warning("%s The existing one is kept.", error)
-    plans = {name: plan for name, plan in recipe.networks.items() if not only or name in only}
-    if plans and (out / "tooth.safetensors").exists():
-        outliner = choose_processor(device).load(out / "tooth.safetensors", designs.TOOTH)
-        examples = [with_sketches_redrawn(example, outliner) for example in examples]
-    for name, plan in plans.items():
-        task, weights = _make_task(name, examples), out / f"{name}.safetensors"
-        fit(starting_network(task.design, weights), task, plan, weights, device)
+    for part in parts:
+        weights = out / f"{part}.safetensors"
+        if part == "shape":
+            _learn_shapes(examples, weights)
+        else:
+            task = _make_task(part, _redrawn(examples, out / "tooth.safetensors", device))
+            fit(starting_network(task.design, weights), task, recipe.networks[part], weights, device)
+        yield part
+
+
+def _learn_shapes(examples: list[Example], weights: Path) -> None:
+    try:
+        learn_shape_model(examples).save(weights)
+    except TooFewOutlinesError as error:
+        if not weights.exists():
+            raise
+        log.warning("%s The existing one is kept.", error)
+
+
+def _redrawn(examples: list[Example], tooth_weights: Path, device: str) -> list[Example]:
+    if not tooth_weights.exists():
+        return examples
+    outliner = choose_processor(device).load(tooth_weights, designs.TOOTH)
+    return [with_sketches_redrawn(example, outliner) for example in examples]
 
 
 def _make_task(name: str, examples: list[Example]) -> Task:
