@@ -10,4 +10,4 @@ class RefusedError(DicomnodeError):
 
 
 class CardLostError(DicomnodeError):
-    """The process that runs a worker's networks has ended."""
+    """A GPU has failed, or the process that runs it has. Only a new process can use it again."""

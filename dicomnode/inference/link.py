@@ -39,7 +39,7 @@ class CardLink:
             self._connection.send(request)
             answer = self._connection.recv()
         except (EOFError, OSError) as error:
-            raise CardLostError from error
+            raise CardLostError("The process of its GPU ended") from error
         if isinstance(answer, DicomnodeError):
             raise answer
         return answer

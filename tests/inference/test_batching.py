@@ -2,6 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from multiprocessing import Pipe
 from multiprocessing.connection import wait
 
@@ -24,7 +25,7 @@ class Bench:
     """A card that answers only when told to."""
 
     def __init__(self, threads, workers):
-        self.threads, self.batcher = threads, Batcher(CPU)
+        self.threads, self.batcher = threads, Batcher(CPU, 600, 600)
         self.batcher.links[:], self.ends = zip(*(Pipe() for _ in range(workers)), strict=True)
 
     def at_once(self, calls):
@@ -69,6 +70,18 @@ def test_weights_that_were_replaced_are_read_again(bench, tmp_path):
     with pytest.raises(DicomnodeError, match="holds another network"):
         bench.load(path)
     assert len(bench.load(path, ARCH)) == 3
+
+
+def test_a_card_that_cannot_run_the_networks_says_why_and_ends(bench):
+    def new_recorder(device):
+        raise torch.AcceleratorError("no kernel image is available")
+
+    batcher = Batcher(replace(CPU, new_recorder=new_recorder), 600, 600)
+    loading = bench.threads.submit(CardLink(bench.ends[0]).load, WEIGHTS, TOOTH)
+    with pytest.raises(torch.AcceleratorError):
+        batcher.answer(bench.batcher.links[:1])
+    with pytest.raises(DicomnodeError, match=r"do not load on cpu\. no kernel image"):
+        loading.result(30)
 
 
 def test_a_card_that_has_gone_is_told_from_a_bad_image(bench):

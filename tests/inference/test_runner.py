@@ -5,7 +5,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from dicomnode.errors import DicomnodeError
+from dicomnode.errors import CardLostError, DicomnodeError
 from dicomnode.geometry import rotation, scaling, translation
 from dicomnode.inference.device import choose_device
 from dicomnode.inference.network import PyramidNet, standardise
@@ -60,19 +60,28 @@ def test_padded_and_replayed_batches_give_each_image_its_own_outputs():
 @pytest.mark.parametrize("processor", [CPU, rehearsal(torch.float32)], ids=["plain", "replayed"])
 def test_running_out_of_memory_shrinks_the_batch(processor):
     runner = processor.load(WEIGHTS, TOOTH)
-    network, room = runner.network, 2
+    room = 2
 
-    def small_card(pictures):
-        if len(pictures) > room:
+    def small_card(_, inputs):
+        if len(inputs[0]) > room:
             raise torch.OutOfMemoryError
-        return network(pictures)
 
-    runner.network = small_card
+    runner.network.register_forward_pre_hook(small_card)
     assert same_outputs(runner(crops(11)), CPU.load(WEIGHTS, TOOTH)(crops(11)))
     assert runner.batch == 2
     room = 0
     with pytest.raises(torch.OutOfMemoryError):
-        runner(crops(3))
+        runner.together([crops(3), crops(2)])
+
+
+def test_a_fault_of_the_card_is_not_taken_for_the_images():
+    def broken(*_):
+        raise torch.AcceleratorError("uncorrectable ECC error")
+
+    runner = CPU.load(WEIGHTS, TOOTH)
+    runner.network.register_forward_pre_hook(broken)
+    with pytest.raises(CardLostError, match="has failed: uncorrectable"):
+        runner(crops(1))
 
 
 def test_nothing_on_the_way_needs_the_host():

@@ -2,9 +2,9 @@
 
 import gc
 import logging
+import math
 import multiprocessing
 import os
-import signal
 import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
@@ -14,9 +14,7 @@ from dicomnode.config import Settings
 from dicomnode.node.core import Core
 from dicomnode.node.logs import describe, log
 from dicomnode.node.work.child import Child
-
-_HUNG_SECONDS = 90
-"""Below the default analysis.timeout_seconds, so that the images in hand are tried again, and do not fail."""
+from dicomnode.node.work.process import START_SECONDS
 
 
 class Card:
@@ -34,8 +32,8 @@ class Card:
             if not self._process:
                 self._process = Child(_serve, self._core.settings, self.device)
                 log("card-started", device=self.device, pid=self._process.pid)
-            if self._core.stopping.is_set():
-                self._process.kill()  # It began too late for the node to see it.
+                if self._core.stopping.is_set():
+                    self._process.kill()  # It began too late for the node to see it.
             # A pair of sockets has no address that another program could call.
             cards_end, workers_end = multiprocessing.Pipe()
             with cards_end, suppress(OSError):  # Its death shows at the worker's first request.
@@ -53,13 +51,12 @@ def _serve(node: Connection, settings: Settings, device: str) -> None:
     from dicomnode.inference.runner import choose_processor
 
     try:
-        batcher = Batcher(choose_processor(device))
+        # Well inside an image's limit, so that those in hand when the card hangs are tried again, and do not fail.
+        batcher = Batcher(choose_processor(device), START_SECONDS, math.ceil(settings.analysis.timeout_seconds / 2))
         gc.freeze()
         while True:
             ready = wait([node, *batcher.links])
-            signal.alarm(_HUNG_SECONDS)
             batcher.answer([link for link in batcher.links if link in ready])
-            signal.alarm(0)
             if node in ready:
                 batcher.links.append(Connection(recv_handle(node)))
     except (EOFError, ConnectionError):

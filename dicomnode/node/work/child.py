@@ -25,8 +25,11 @@ class Child:
 
     @property
     def alive(self) -> bool:
+        return not self.ends_within(0)
+
+    def ends_within(self, seconds: float) -> bool:
         """Safe from any thread."""
-        return not wait([self._process.sentinel], 0)
+        return bool(wait([self._process.sentinel], seconds))
 
     def kill(self) -> None:
         """Safe from any thread."""

@@ -1,5 +1,6 @@
 """The networks on other machines, through Dask. Decoding and writing stay here, with the patient's details."""
 
+import os
 import secrets
 import threading
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from pydicom import Dataset
 
 from dicomnode import __version__
 from dicomnode.config import AnalysisSettings, ClusterSettings, Settings, StagingSettings
-from dicomnode.errors import DicomnodeError, RefusedError
+from dicomnode.errors import CardLostError, DicomnodeError, RefusedError
 from dicomnode.findings import Comparison, Findings
 from dicomnode.node.errors import UnavailableError
 from dicomnode.node.logs import describe
@@ -107,6 +108,8 @@ def _guarded(call: Callable[..., T], *pictures: Picture) -> T | DicomnodeError:
         return call(*pictures)
     except (RefusedError, UnavailableError) as error:
         return error
+    except CardLostError:
+        os._exit(1)  # Dask starts another worker in its place, and gives the image to one.
     except Exception as error:
         return DicomnodeError(describe(error))
 

@@ -42,6 +42,8 @@ class CardsFound:
 class CardLost:
     """It counts as the worker's own death."""
 
+    reason: str
+
 
 @dataclass(frozen=True)
 class Analysed:

@@ -30,6 +30,7 @@ from dicomnode.node.work.messages import (
 )
 
 START_SECONDS = 600
+_CARD_END_SECONDS = 10
 _BACKGROUND_NICENESS = 10
 
 
@@ -74,7 +75,9 @@ class WorkerProcess(Child):
             raise WorkerDiedError(self.end()) from error
         if isinstance(message, CardLost):
             self.end()
-            raise WorkerDiedError("The process of its GPU ended")
+            if self._card:  # Its links close a moment before it is gone, and the next worker must not get it.
+                self._card.ends_within(_CARD_END_SECONDS)
+            raise WorkerDiedError(message.reason)
         return message
 
 
@@ -108,5 +111,5 @@ def _work(
 
 def _outcome(error: Exception) -> Failed | Postponed | CardLost:
     if isinstance(error, CardLostError):
-        return CardLost()
+        return CardLost(str(error))
     return Postponed(str(error)) if isinstance(error, UnavailableError) else Failed(describe(error))
