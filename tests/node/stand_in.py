@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from dicomnode.config import load_settings
-from dicomnode.errors import RefusedError
+from dicomnode.errors import CardLostError, RefusedError
 from dicomnode.node.work.messages import CardsFound
 
 SERVE = [sys.executable, "-c", "from tests.node.stand_in import main; main()"]
@@ -48,6 +48,9 @@ class StandIn:
             (self._folder / "spy").write_bytes(pickle.dumps(picture))
         while (self._folder / "hold").exists():
             time.sleep(0.02)
+        if (flag := self._folder / "card-fails").exists():
+            flag.unlink()
+            raise CardLostError("The GPU has failed.")
         self._obey(picture)
         findings = examples.mouth([examples.tooth(11), examples.tooth(36, 22.0, 2)])
         return examples.resized(findings, picture.pixels.shape[1::-1])

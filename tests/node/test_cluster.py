@@ -39,10 +39,11 @@ def test_a_dask_worker_dies_mid_job_and_nothing_is_lost_or_disclosed(tmp_path, p
 
         (tmp_path / "hold").touch()
         (tmp_path / "spy").touch()
-        workers = {w.pid: w for w in (start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2))}
+        workers = {w.pid: w for w in (start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(3))}
         ((busy, _),) = node.notes("analyses")
         workers[busy].kill()
         node.notes("analyses", 2)
+        (tmp_path / "card-fails").touch()
         (tmp_path / "hold").unlink()
         node.wait_for("delivered")
         seen = (tmp_path / "spy").read_bytes()
