@@ -1,9 +1,12 @@
 """The shipped networks, end to end."""
 
+from copy import copy
+
 import cv2
 import numpy as np
 import pytest
 from pydicom import examples
+from scipy.special import logit
 
 from dicomnode import fdi
 from dicomnode.errors import RefusedError
@@ -101,6 +104,24 @@ def test_other_modalities_are_refused_by_content(analyse, sample):
 def test_what_is_no_upright_panoramic_is_refused(analyse, diseased, spoil):
     with pytest.raises(RefusedError):
         analyse(np.ascontiguousarray(spoil(diseased[0].pixels)))
+
+
+def with_gate(analyser, *chances):
+    """An analyser whose arch network takes each film in turn for a panoramic with these chances."""
+    logits, changed = iter(np.repeat(logit(chances), 2)), copy(analyser)
+    changed.arch = lambda views: (analyser.arch(views)[0], np.array([[next(logits)]]))
+    return changed
+
+
+def test_a_doubtful_picture_is_refused_if_it_is_likelier_upside_down(pipeline, diseased):
+    assert with_gate(pipeline.panoramic, 0.7, 0.6).analyse(diseased[0].pixels).teeth
+    with pytest.raises(RefusedError, match="upright"):
+        with_gate(pipeline.panoramic, 0.7, 0.8).analyse(diseased[0].pixels)
+
+
+def test_front_teeth_alone_are_refused_even_if_the_network_is_fooled(pipeline, diseased):
+    with pytest.raises(RefusedError, match="part of a dentition"):
+        with_gate(pipeline.panoramic, 0.999).analyse(diseased[0].pixels[220:600, 580:1020].copy())
 
 
 def test_the_film_ignores_gamma_and_bit_depth(diseased):

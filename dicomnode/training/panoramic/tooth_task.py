@@ -128,10 +128,10 @@ def _crest_percent(points: Tensor) -> Tensor:
 
 
 def _importance(tooth: ExampleTooth) -> float:
-    """Teeth with landmarks come up more often, and the few with deep bone loss most of all."""
+    """Teeth with sure landmarks come up more often, and the few with deep bone loss most of all."""
     rare = 1.0 if tooth.kind in ("implant", "root", "primary") else 0.0
-    if not np.isfinite(tooth.points).all():
-        return 0.6 + 2 * rare
+    if tooth.confidence < 2 or not np.isfinite(tooth.points).all():
+        return 0.5 + 2 * rare
     worst = float(_crest_percent(torch.from_numpy(tooth.points[None] * 4)).max())
     return 1 + rare / 2 + float(np.clip((worst - 20) / 6, 0, 3.2))
 
