@@ -1,3 +1,3 @@
 """A dental AI node for a PACS."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
