@@ -23,6 +23,11 @@ def translation(x: float, y: float) -> Array:
     return np.array([[1.0, 0.0, x], [0.0, 1.0, y], [0.0, 0.0, 1.0]])
 
 
+def mirroring(width: float) -> Array:
+    """Left for right, in a picture of that width."""
+    return translation(width, 0) @ scaling(-1, 1)
+
+
 def rotation(radians: float) -> Array:
     cos, sin = np.cos(radians), np.sin(radians)
     return np.array([[cos, -sin, 0.0], [sin, cos, 0.0], [0.0, 0.0, 1.0]])

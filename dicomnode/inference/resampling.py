@@ -16,7 +16,7 @@ def resample(views: Views, device: torch.device) -> Tensor:
     to_image = np.linalg.inv(_from_square(*views.image.shape[1::-1])) @ np.array(views.frames)
     matrices = _upload((to_image @ _from_square(width, height))[:, :2].astype(np.float32), device)
     # Sums, and no matrix product: a GPU may round its inputs to 11 bits, which would be a pixel of the image.
-    xs, ys = ((torch.arange(count, device=device) + 0.5) * (2 / count) - 1 for count in (times * width, times * height))
+    xs, ys = ((torch.arange(side, device=device) + 0.5) * (2 / side) - 1 for side in (times * width, times * height))
     across, down, offset = matrices[:, None, None].unbind(4)
     grid = xs[:, None] * across + (ys[:, None, None] * down + offset)
     # The views are stacked as one tall one, so that the image is not copied for each.

@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 from dicomnode import fdi
 from dicomnode.errors import RefusedError
 from dicomnode.findings import OcclusalFindings, Tooth
-from dicomnode.geometry import Array, scaling, transform, translation, warp
+from dicomnode.geometry import Array, mirroring, scaling, transform, warp
 from dicomnode.inference.interface import Networks
 from dicomnode.model_folder import ModelFolder
 from dicomnode.occlusal import designs
@@ -23,7 +23,7 @@ _SMALLEST_SIDE = 96
 _DOUBTFUL = 0.6
 _SURE = 0.9
 """Below this the arch network, which has seen few other views, has to agree with the view network."""
-_MIRROR = translation(_ARCH_SIDE, 0) @ scaling(-1, 1)
+_MIRROR = mirroring(_ARCH_SIDE)
 _ONLY_UPPER = "Only upper occlusal photographs are analysed."
 _REFUSALS = {
     "lower-occlusal": f"This looks like an occlusal photograph of the lower arch. {_ONLY_UPPER}",
@@ -93,7 +93,6 @@ class OcclusalAnalyser:
 
     def _sight(self, pixels: Array, centre: Array, extent: float, turns: int) -> _Sighting:
         """The view network's mean answer over quarter turns of a square."""
-        frame = square_frame(centre, extent, _VIEW_SIDE)
         turned = [square_frame(centre, extent, _VIEW_SIDE, turn * np.pi / 2) for turn in range(turns)]
         maps, scalars = self.view_network(views_of(pixels, turned, _VIEW_SIDE))
         maps = np.stack([np.rot90(one, -turn, (1, 2)) for turn, one in enumerate(maps)])
@@ -102,7 +101,9 @@ class OcclusalAnalyser:
         x, y = (maps[:, designs.VIEW_FORWARD] * teeth).sum((2, 3)).T
         forward = (x + 1j * y) @ 1j ** np.arange(turns)
         points = cell_centres(len(on_teeth), _VIEW_SIDE / len(on_teeth))[on_teeth]
-        return _Sighting(softmax(scalars, 1).mean(0), transform(frame, points), np.array([forward.real, forward.imag]))
+        return _Sighting(
+            softmax(scalars, 1).mean(0), transform(turned[0], points), np.array([forward.real, forward.imag])
+        )
 
     def _read_arch(self, pixels: Array, frame: Array, changes: list[Array]) -> tuple[ArchMaps, float]:
         """The arch network's mean answer over changes of the frame, and the chance that this is an upper arch."""

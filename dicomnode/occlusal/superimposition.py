@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist
 from dicomnode import fdi
 from dicomnode.errors import RefusedError
 from dicomnode.findings import OcclusalComparison, OcclusalFindings, ToothMovement, mapped
-from dicomnode.geometry import Array, scaling, transform, translation
+from dicomnode.geometry import Array, mirroring, transform
 from dicomnode.occlusal.frame import centroid
 from dicomnode.occlusal.registration import Registration, View, register, upright_view
 from dicomnode.occlusal.tracking import Track, Tracker
@@ -114,7 +114,7 @@ def _matching(view: View, pixels: Array, findings: OcclusalFindings) -> Registra
 
 
 def _mirrored(findings: OcclusalFindings, width: int) -> OcclusalFindings:
-    flipped = mapped(findings, translation(width, 0) @ scaling(-1, 1))
+    flipped = mapped(findings, mirroring(width))
     return replace(flipped, teeth=tuple(replace(tooth, fdi=fdi.mirrored(tooth.fdi)) for tooth in flipped.teeth))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from dicomnode import fdi
-from dicomnode.geometry import Array, scaling, transform, translation
+from dicomnode.geometry import Array, mirroring, scaling, transform, translation
 from dicomnode.inference.interface import Network
 from dicomnode.inference.views import Views
 from dicomnode.panoramic import designs
@@ -16,7 +16,7 @@ from dicomnode.panoramic.pose import Pose
 _WIDTH, _HEIGHT = designs.ARCH.size
 _STRIDE = designs.ARCH.stride
 CELL_CENTRES = (np.mgrid[: _HEIGHT // _STRIDE, : _WIDTH // _STRIDE][::-1].transpose(1, 2, 0) + 0.5) * _STRIDE
-MIRROR = translation(_WIDTH, 0) @ scaling(-1, 1)
+MIRROR = mirroring(_WIDTH)
 # Low, since the tooth network and the shape model turn down what is no tooth.
 _FAINTEST_PEAK = 0.18
 _MOST_CANDIDATES = 64

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit, softmax
 
-from dicomnode.geometry import Array, resample, scaling, trace, transform, translation, warp
+from dicomnode.geometry import Array, mirroring, resample, scaling, trace, transform, warp
 from dicomnode.inference.interface import Network
 from dicomnode.inference.views import Views
 from dicomnode.panoramic import designs
@@ -16,7 +16,7 @@ from dicomnode.panoramic.pose import Pose, crop_to_film, pose_of
 _WIDTH, _HEIGHT = designs.TOOTH.size
 _STRIDE = designs.TOOTH.stride
 _CELLS = _WIDTH // _STRIDE, _HEIGHT // _STRIDE
-_MIRROR = translation(_WIDTH, 0) @ scaling(-1, 1)
+_MIRROR = mirroring(_WIDTH)
 _OUTLINE_POINTS = 100
 
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from dicomnode import fdi
-from dicomnode.geometry import rasterise, rotation, scaling, transform, translation, warp
+from dicomnode.geometry import mirroring, rasterise, rotation, transform, warp
 from dicomnode.panoramic import designs
 from dicomnode.panoramic.pose import Pose, crop_to_film
 from dicomnode.training.panoramic.augment import as_another_device
@@ -53,7 +53,7 @@ class ToothTask:
         present = gap is None
         to_film = crop_to_film(_jitter(gap or subject.pose, random), subject.typical, designs.TOOTH.size)
         if random.random() < 0.5:
-            to_film = to_film @ translation(_WIDTH, 0) @ scaling(-1, 1)
+            to_film = to_film @ mirroring(_WIDTH)
         picture = warp(example.film, to_film, designs.TOOTH.size)
         to_crop = np.linalg.inv(to_film)
         outline, points = transform(to_crop, tooth.outline), transform(to_crop, tooth.points)
